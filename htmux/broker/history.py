@@ -15,6 +15,7 @@ from htmux.broker.files import Files
 from htmux.broker.queues import REMOTE_REJOIN_MS
 from htmux.broker.store import ENTRY_COLUMNS, read_entries
 from htmux.model import limits
+from htmux.model.excerpt import excerpt_of
 from htmux.model.response import Entry
 from htmux.model.text import fold
 
@@ -36,6 +37,8 @@ class HistoryQuery(Struct, kw_only=True):
     """A workspace, a project, or the name of a tmux session or window."""
     by: str | None = None
     """The channel that resolved it."""
+    excerpts: bool = False
+    """Give only the start of a long body."""
 
 
 class PruneResult(Struct):
@@ -129,6 +132,7 @@ def search(database: Database, query: HistoryQuery) -> list[Entry]:
             if len(found) >= query.limit:
                 break
             if _matches(entry, *wanted):
+                entry.request = excerpt_of(entry.request) if query.excerpts else entry.request
                 found.append(entry)
     return found
 

@@ -127,7 +127,9 @@ def cancel(
 
 def _cancel_all(wire: Wire, surface: str | None, params: Json) -> list[str]:
     """The ids of the questions that were open at the start, and that nobody answered meanwhile."""
-    listed = wire.call("agent.ask_pending", surface_id=surface, origin=params["origin"])
+    listed = wire.call(
+        "agent.ask_pending", surface_id=surface, origin=params["origin"], excerpts=True
+    )
     cancelled = []
     for request in reversed(listed["pending"]):  # last first, so that no waiting one is shown
         identity = {key: request[key] for key in ("request_id", "created_at")}

@@ -68,7 +68,7 @@ def history(limit: int, as_json: bool, **filters: object) -> None:
     A row is marked ✓ if it was answered, ✗ if the answer was no or deny, and - if it had no answer.
     """
     with connect() as wire:
-        result = wire.call("agent.ask_history", limit=limit, **filters)
+        result = wire.call("agent.ask_history", limit=limit, excerpts=not as_json, **filters)
     if as_json:
         print_json(result)
     elif result["history"]:

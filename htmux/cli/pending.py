@@ -23,6 +23,7 @@ def pending(surface: str | None, as_json: bool) -> None:
             surface_id=surface,
             origin=origin,
             with_notices=not (as_json or surface),
+            excerpts=not as_json,
         )
     if as_json:
         print_json(result)

@@ -16,7 +16,7 @@ def complete_id(typed: str) -> list[tuple[str, str]]:
         return []  # this machine's ids name other questions there
     try:
         with Wire(patience=1) as wire:
-            requests = wire.call("agent.ask_pending")["pending"]
+            requests = wire.call("agent.ask_pending", excerpts=True)["pending"]
     except HtmuxError:
         return []
     # A colon is special to both bash and zsh, so bare numbers complete best.

@@ -170,6 +170,8 @@ class Request(Struct, kw_only=True, omit_defaults=True):
     refused_answers: list[RefusedAnswer] = []
     askers: list[AgentAsker] = []
     """Internal. There is more than one if another run has joined it by its key."""
+    is_excerpt: bool = False
+    """Only in a list that was asked for with `excerpts`: its long texts are cut short."""
 
     @property
     def is_permission(self) -> bool:

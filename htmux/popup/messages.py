@@ -19,6 +19,7 @@ class Open(Struct, tag=True, kw_only=True):
     fifos: str
     """What the paths of the stub's two FIFOs start with."""
     requests: list[Request]
+    """All but the one to show are excerpts."""
     first: int
     """The index of the one to show."""
     folder: str
@@ -38,7 +39,7 @@ class Open(Struct, tag=True, kw_only=True):
 
 
 class Update(Struct, tag=True):
-    """The whole queue's ids in order. Only what is new or changed is sent in full."""
+    """The whole queue's ids in order. Only what is new or changed is sent, as an excerpt."""
 
     order: list[str]
     changed: list[Request]

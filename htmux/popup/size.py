@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 
 from htmux.model import fields
+from htmux.model.excerpt import EXCERPT_CHARACTERS
 from htmux.model.request import Request
 from htmux.model.text import visible
 from htmux.present.question import Controls, Section, describe_question
@@ -20,7 +21,7 @@ _LINE_NUMBERS = 12
 _LOWEST = 11
 _SIDES = 6
 _FRAME_ROWS = 8  # borders, heading, buttons, hints and the gaps between them
-_MOST_CHARACTERS, _MOST_LINES = 8000, 200
+_MOST_LINES = 200
 LONGEST_LIST = 12
 
 
@@ -31,7 +32,7 @@ def _cells(line: str) -> int:
 
 
 def _lines(text: str | None) -> list[str]:
-    start = "\n".join((text or "")[:_MOST_CHARACTERS].split("\n", _MOST_LINES)[:_MOST_LINES])
+    start = "\n".join((text or "")[:EXCERPT_CHARACTERS].split("\n", _MOST_LINES)[:_MOST_LINES])
     return visible(start.replace("\r\n", "\n"), lines=True).expandtabs(4).splitlines()
 
 

@@ -7,20 +7,20 @@ import resource
 import socket
 import struct
 import sys
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any, cast
-
-import msgspec
 
 from htmux.errors import Unavailable
 from htmux.model import codes, limits
-from htmux.rpc import dialects
+from htmux.rpc import dialects, encoding
 from htmux.rpc.registry import Registry
 from htmux.rpc.session import ALL_SCOPES, Session
 
 UNREAD_EVENT_BYTES = 8 * 1024 * 1024
 _PROBE_S = 0.2
 _SPARE_DESCRIPTORS = 16
-_encode = msgspec.json.Encoder().encode
 
 
 def _peer(sock: socket.socket) -> tuple[int, int]:
@@ -47,6 +47,9 @@ class Connection(asyncio.Protocol, Session):
         self._calls: set[asyncio.Task[None]] = set()
         self._writable = asyncio.Event()
         self._writable.set()
+        self._unsent: deque[Iterator[bytes]] = deque()
+        """A long list that is being sent, and the messages that wait behind it."""
+        self._is_piece_due = False
         self._unread_events = 0
         self._at_eof = False
 
@@ -78,6 +81,7 @@ class Connection(asyncio.Protocol, Session):
         self._all_connections.discard(self)
         for call in self._calls:
             call.cancel()
+        self._unsent.clear()
         self.end()
 
     def pause_writing(self) -> None:
@@ -86,14 +90,17 @@ class Connection(asyncio.Protocol, Session):
 
     def resume_writing(self) -> None:
         self._writable.set()
-        self._unread_events = 0
+        if self._unsent:
+            self._send_next_piece_soon()
+        else:
+            self._unread_events = 0
         if not self._at_eof:
             self._transport.resume_reading()
 
     def notify(self, method: str, params: Any) -> None:
         """Never waits: a peer that has stopped reading is dropped."""
         sent = self._send(dialects.notification(self.uses_jsonrpc, method, params))
-        if not self._writable.is_set():
+        if self._unsent or not self._writable.is_set():
             self._unread_events += sent
             if self._unread_events > UNREAD_EVENT_BYTES:
                 self._transport.abort()
@@ -145,17 +152,21 @@ class Connection(asyncio.Protocol, Session):
 
     def _finish(self, call: asyncio.Task[None]) -> None:
         self._calls.discard(call)
+        self._close_if_done()
+
+    def _close_if_done(self) -> None:
         if self._at_eof and self._is_done():
             self._transport.close()
 
     def _is_done(self) -> bool:
-        return not self._calls and not any(name.endswith("subscribe") for name in self.on_close)
+        is_subscribed = any(name.endswith("subscribe") for name in self.on_close)
+        return not (self._calls or self._unsent or is_subscribed)
 
     def _watch_half_closed(self) -> None:
         # No event tells when a half-closed peer leaves for good, so look until it has.
         if self._is_done():
             self._transport.close()
-        elif self.is_gone():
+        elif self.is_gone() and not self.batches_starting:
             self._transport.abort()
         else:
             asyncio.get_running_loop().call_later(_PROBE_S, self._watch_half_closed)
@@ -164,7 +175,38 @@ class Connection(asyncio.Protocol, Session):
         self._send(dialects.failure(self.uses_jsonrpc, None, code, message))
 
     def _send(self, message: object) -> int:
-        line = _encode(message) + b"\n"
-        if not self._transport.is_closing():
+        """Returns its size, or 0 if it is encoded later, in pieces."""
+        if self._transport.is_closing():
+            return 0
+        if not encoding.is_short(message):
+            self._unsent.append(chain(encoding.encode_in_pieces(message), [b"\n"]))
+            self._send_next_piece_soon()
+            return 0
+        line = encoding.encode(message) + b"\n"
+        if self._unsent:
+            self._unsent.append(iter([line]))
+        else:
             self._transport.write(line)
         return len(line)
+
+    def _send_next_piece_soon(self) -> None:
+        if not self._is_piece_due:
+            self._is_piece_due = True
+            asyncio.get_running_loop().call_soon(self._send_next_piece)
+
+    def _send_next_piece(self) -> None:
+        self._is_piece_due = False
+        if self._transport.is_closing() or not (self._unsent and self._writable.is_set()):
+            return
+        try:
+            self._transport.write(next(self._unsent[0]))
+        except StopIteration:
+            self._unsent.popleft()
+        except Exception:  # half a line is out, so no error can follow it
+            self._transport.abort()
+            raise
+        if self._unsent:
+            self._send_next_piece_soon()
+        else:
+            self._unread_events = 0
+            self._close_if_done()

@@ -6,7 +6,7 @@ import logging
 import re
 from typing import Any
 
-import anyio
+import anyio.lowlevel
 import msgspec
 
 from htmux.errors import Refused, Unavailable
@@ -17,6 +17,7 @@ from htmux.rpc.session import Session
 
 Message = dict[str, Any]
 _BATCH_LIMIT = 1000
+_BATCH_STEP = 10  # other clients' calls run between these steps
 _LOGGED_PARAMS = 10
 log = logging.getLogger(__name__)
 
@@ -70,8 +71,12 @@ async def reply_to(line: bytes, session: Session, methods: Registry) -> object |
         replies[index] = await _call(value[index], session, methods, batched=True)
 
     async with anyio.create_task_group() as group:
+        session.batches_starting += 1
         for index in range(len(value)):
             group.start_soon(run, index)
+            if index % _BATCH_STEP == _BATCH_STEP - 1:
+                await anyio.lowlevel.checkpoint()
+        session.batches_starting -= 1
     return [reply for reply in replies if reply is not None] or None
 
 

@@ -27,6 +27,8 @@ class Session(ABC):
         """Whether its latest call was JSON-RPC 2.0, and not the plain dialect."""
         self.leaves_at_eof = False
         """Whether the end of its input means that it has gone, as with htmux's own clients."""
+        self.batches_starting = 0
+        """How many of its batches still have calls that have not begun."""
         self.on_close: dict[str, Callable[[], object]] = {}
         """Clean-ups by name. A subscription's name ends in `subscribe`."""
 

@@ -1,6 +1,6 @@
-"""What a card shares with the daemon while it shows: its draft, comments and alike prompts.
+"""What a card shares with the daemon: a long body, its draft, comments and alike prompts.
 
-None of it is needed to answer, so a daemon that is away or older only makes it do nothing.
+Only the body is needed to answer. For the rest, a daemon that is away or older makes it do nothing.
 """
 
 import asyncio
@@ -19,9 +19,11 @@ from htmux.tui.cards.base import Card
 from htmux.tui.connection import DaemonConnection
 from htmux.tui.decoding import read_request
 from htmux.tui.question_view import Identity, QuestionView, identity
+from htmux.tui.widgets import safe_text
 
 _SAVE_AFTER_S = 0.1
 _ALIKE_EVERY_S = 1.0
+_RETRY_S = 0.5
 
 
 class CardSync:
@@ -42,6 +44,9 @@ class CardSync:
     def follow(self, card: Card) -> None:
         still_open = set(map(identity, self._view.queue))
         self._shared = {key: it for key, it in self._shared.items() if key in still_open}
+        if card.request.is_excerpt:
+            self._start(self._load_whole(card))
+            return
         if card.takes_remarks:
             self._start(self._load_draft(card))
         if card.request.is_permission:
@@ -79,11 +84,21 @@ class CardSync:
             method, request_id=request.request_id, created_at=request.created_at, **params
         )
 
+    async def _load_whole(self, card: Card) -> None:
+        while card is self._view.card:
+            try:
+                found = await self._call("agent.ask_show", card.request)
+            except HtmuxError as error:
+                card.show_message(safe_text(str(error), "$warning"))
+                await asyncio.sleep(_RETRY_S)
+            else:
+                return await self._view.take_whole(card, read_request(found["request"]))
+
     async def _follow_alike(self, card: Card) -> None:
         """It asks again and again, since a popup is told only of its own pane's questions."""
         while card is self._view.card:
             with contextlib.suppress(HtmuxError):
-                found = await self._call("agent.ask_alike", card.request)
+                found = await self._call("agent.ask_alike", card.request, excerpts=True)
                 if card is self._view.card:
                     card.show_alike([read_request(it) for it in found["alike"]])
             await asyncio.sleep(_ALIKE_EVERY_S)

@@ -51,7 +51,7 @@ class DaemonState:
             await asyncio.sleep(_RETRY_S)
 
     async def _subscribe(self, shows_all: bool) -> None:
-        snapshot = await self.connection.call("desk.subscribe", shows_all=shows_all)
+        snapshot = await self.connection.call("desk.subscribe", shows_all=shows_all, excerpts=True)
         requests = map(read_request, snapshot["open"])
         self.requests = {request.request_id: request for request in requests}
         tasks = (await self.connection.call("task.subscribe"))["tasks"]

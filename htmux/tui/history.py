@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import OptionList
 
+from htmux.errors import HtmuxError
 from htmux.model.request import Request
 from htmux.model.response import ResponseRecord
 from htmux.model.text import attribution, shorten
@@ -18,6 +19,7 @@ from htmux.present.question import describe_question
 from htmux.tui.cards.base import draw_section
 from htmux.tui.daemon_state import DaemonState, call_each
 from htmux.tui.decoding import read_request, read_response
+from htmux.tui.host_names import host_of
 from htmux.tui.widgets import Hints, TextView, draw_outcome, line_box, safe_text
 
 _LIMIT = 100
@@ -66,9 +68,29 @@ class HistoryView(Vertical):
         self._rows.action_select()
 
     async def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        if self._opened or event.option_index >= len(self._entries):
+        if event.option_index >= len(self._entries):
             return
-        self._opened = _Opened(*_draw_whole(*self._entries[event.option_index]), classes="opened")
+        request, response = self._entries[event.option_index]
+        if request.is_excerpt:
+            self.run_worker(self._fetch_and_open(request, response), group="open", exclusive=True)
+        else:
+            await self._open(request, response)
+
+    async def _fetch_and_open(self, excerpt: Request, response: ResponseRecord) -> None:
+        daemon = next(it for it in self._daemons if it.host == host_of(excerpt.request_id))
+        try:
+            found = await daemon.connection.call(
+                "agent.ask_show", request_id=excerpt.request_id, created_at=excerpt.created_at
+            )
+        except HtmuxError as error:
+            self._status.show(safe_text(str(error), "$error"))
+        else:
+            await self._open(read_request(found["request"]), response)
+
+    async def _open(self, request: Request, response: ResponseRecord) -> None:
+        if self._opened or not self.display:
+            return
+        self._opened = _Opened(*_draw_whole(request, response), classes="opened")
         await self.mount(self._opened, before=self._hints)
         self.screen.set_focus(self._opened)
         self.search.display = self._rows.display = False
@@ -86,7 +108,12 @@ class HistoryView(Vertical):
 
     async def _load(self) -> None:
         found, error = await call_each(
-            self._daemons, "agent.ask_history", "history", limit=_LIMIT, search=self.search.value
+            self._daemons,
+            "agent.ask_history",
+            "history",
+            limit=_LIMIT,
+            search=self.search.value,
+            excerpts=True,
         )
         place = self._rows.highlighted
         chosen = None if place is None else self._entries[place][0].request_id

@@ -8,6 +8,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from htmux.model.draft import Draft
+from htmux.model.excerpt import with_texts_of
 from htmux.model.request import Request
 from htmux.tui.cards import CARDS, card_name
 from htmux.tui.cards.base import Card
@@ -55,7 +56,8 @@ class QuestionView(Container):
                 if self.card:
                     self.on_new_card(self.card)
             if self.card:
-                self.card.show_position(queue[index], index + 1, len(queue))
+                request = with_texts_of(self.card.request, queue[index])
+                self.card.show_position(request, index + 1, len(queue))
 
     def draft_of(self, request: Request) -> Draft | None:
         card = self.card_of(request)
@@ -67,10 +69,20 @@ class QuestionView(Container):
             if card is self.card and is_wanted():
                 card.is_touched = False
                 self._drafts[identity(card.request)] = draft
-                await self._replace(card.request, card.has_focus_within)
-                if self.card:
-                    self.card.show_position(card.request, *card.position)
-                    self.on_new_card(self.card)
+                await self._redraw(card, card.request, card.has_focus_within)
+
+    async def take_whole(self, card: Card, whole: Request) -> None:
+        """Draw the question in place of the card that stood for its excerpt."""
+        async with self._changing:
+            if card is self.card:
+                focus = card.has_focus_within or self.screen.focused is None
+                await self._redraw(card, with_texts_of(whole, card.request), focus)
+
+    async def _redraw(self, old: Card, request: Request, focus: bool) -> None:
+        await self._replace(request, focus)
+        if self.card:
+            self.card.show_position(request, *old.position)
+            self.on_new_card(self.card)
 
     def index_in(self, queue: list[Request], step: int = 0) -> int:
         """Of the question that `show` would go to."""

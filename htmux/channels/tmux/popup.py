@@ -15,6 +15,7 @@ from htmux.channels.tmux import root_keys, watchdog
 from htmux.channels.tmux.commands import Tmux
 from htmux.channels.tmux.popup_pool import PopupPool
 from htmux.channels.tmux.snapshot import Client, Pane
+from htmux.model.excerpt import excerpt_of
 from htmux.model.request import Request
 from htmux.model.response import ResponseRecord
 from htmux.popup.messages import DAEMON_REPLY_S, Close, Open, PopupReport, RootKeys, Update
@@ -70,7 +71,7 @@ class Popup:
         self._root_keys: dict[str, str] | None = None
         self._open = Open(
             fifos=os.path.join(paths.runtime_dir(), f"popup-{os.urandom(6).hex()}"),
-            requests=requests,
+            requests=[it if it is requests[first] else excerpt_of(it) for it in requests],
             first=first,
             folder=pane.folder,
             client_tty=client.tty,
@@ -95,7 +96,7 @@ class Popup:
     def update(self, requests: list[Request], ended: list[ResponseRecord]) -> None:
         self.requests = requests
         order = [it.request_id for it in requests]
-        changed = [it for it in requests if it != self._sent.get(it.request_id)]
+        changed = [excerpt_of(it) for it in requests if it != self._sent.get(it.request_id)]
         if ended or changed or order != list(self._sent):
             self._messages.put_nowait(Update(order, changed, ended))
             self._sent = _copies(requests)

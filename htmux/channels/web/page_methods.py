@@ -1,5 +1,6 @@
 """The methods that only pages have: things to draw, and the review of a draft."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -18,7 +19,8 @@ from htmux.model.request import Identity, Request
 from htmux.model.response import Entry
 from htmux.model.text import quoted
 from htmux.present.permission import describe_places
-from htmux.rpc.methods.answering import AnswerParams, ResolveResult
+from htmux.rpc.encoding import LazyList
+from htmux.rpc.methods.answering import AnswerParams, ResolveResult, ShowParams
 from htmux.rpc.methods.drafts import DraftParams, DraftResult, PutDraftParams, PutDraftResult
 from htmux.rpc.methods.subscriptions import DeskParams
 from htmux.rpc.registry import NoParams, Registry
@@ -26,11 +28,6 @@ from htmux.rpc.session import Session
 
 ANSWER_IN_TRANSIT_MS = 10_000
 _SOME_FILE = Attachment("", "", "", "", 0)
-
-
-class ShowParams(Struct):
-    request_id: str
-    created_at: int | None = None
 
 
 class ReviewParams(PutDraftParams):
@@ -97,7 +94,7 @@ class PageMethods:
         return {
             "now": self._broker.now(),
             "takes_secrets": bool(session.caller and session.caller.may_answer_secrets),
-            "rows": [views.row(request) for request in found.open],
+            "rows": LazyList(views.row, found.open),
         }
 
     async def _now(self, session: Session, params: NoParams) -> int:
@@ -140,10 +137,10 @@ class PageMethods:
         result: ResolveResult = await self._call("desk.answer", session, params)
         return result
 
-    async def _history(self, session: Session, query: HistoryQuery) -> list[Json]:
+    async def _history(self, session: Session, query: HistoryQuery) -> Sequence[Json]:
         """Rows for resolved questions, newest first."""
-        found = await self._call("agent.ask_history", session, query)
-        return [views.row(it.request, it.response) for it in found.history]
+        found = await self._call("agent.ask_history", session, replace(query, excerpts=True))
+        return LazyList(lambda it: views.row(it.request, it.response), found.history)
 
     async def _allowances(self, session: Session, params: NoParams) -> list[Json]:
         """The allowances that are in force."""

@@ -3,20 +3,23 @@
 import asyncio
 import contextlib
 from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 import anyio
+import anyio.lowlevel
 import msgspec
 from aiohttp import WSMsgType, web
 
 from htmux.channels.web.devices import Device
 from htmux.model.caller import Caller
-from htmux.rpc import dialects
+from htmux.rpc import dialects, encoding
 from htmux.rpc.registry import Method, Registry
 from htmux.rpc.session import Session
 
 _MOST_CALLS = 64
 _UNSENT_BYTES = 32 * 1024 * 1024
+_LONG_LIST_BYTES = 256 * 1024  # what one counts as, until it is encoded
 
 
 class WebSession(Session):
@@ -25,7 +28,7 @@ class WebSession(Session):
         super().__init__(["answer"], caller)
         self.device = device
         self._socket = socket
-        self._unsent: deque[bytes] = deque()
+        self._unsent: deque[bytes | Iterator[bytes]] = deque()
         self._unsent_bytes = 0
         self._has_unsent = asyncio.Event()
         self._scope = anyio.CancelScope()
@@ -65,19 +68,33 @@ class WebSession(Session):
         return self._scope.cancel_called
 
     def _send(self, message: object) -> None:
-        self._unsent.append(encoded := msgspec.json.encode(message))
-        self._unsent_bytes += len(encoded)
-        self._has_unsent.set()
-        if self._unsent_bytes - len(encoded) > _UNSENT_BYTES:  # the page has stopped reading
+        if self._unsent_bytes > _UNSENT_BYTES:  # the page has stopped reading
             self.cut()
+        elif encoding.is_short(message):
+            self._unsent.append(encoded := encoding.encode(message))
+            self._unsent_bytes += len(encoded)
+        else:
+            self._unsent.append(encoding.encode_in_pieces(message))
+            self._unsent_bytes += _LONG_LIST_BYTES
+        self._has_unsent.set()
 
     async def _write(self) -> None:
         with contextlib.suppress(ConnectionError):
             while await self._has_unsent.wait():
                 self._has_unsent.clear()
                 while self._unsent:
-                    self._unsent_bytes -= len(encoded := self._unsent.popleft())
-                    await self._socket.send_frame(encoded, WSMsgType.TEXT)
+                    await self._socket.send_frame(await self._take_unsent(), WSMsgType.TEXT)
+
+    async def _take_unsent(self) -> bytes:
+        if isinstance(message := self._unsent.popleft(), bytes):
+            self._unsent_bytes -= len(message)
+            return message
+        self._unsent_bytes -= _LONG_LIST_BYTES
+        pieces = []
+        for piece in message:
+            pieces.append(piece)
+            await anyio.lowlevel.checkpoint()
+        return b"".join(pieces)
 
 
 def methods_for_pages(methods: Registry) -> Registry:

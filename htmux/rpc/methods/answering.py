@@ -1,5 +1,6 @@
 """The methods that list, answer and cancel."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -11,11 +12,13 @@ from htmux.channels.places import locate
 from htmux.errors import Refused
 from htmux.model.answer import Answer
 from htmux.model.caller import Caller
+from htmux.model.excerpt import excerpt_of
 from htmux.model.fields import File
 from htmux.model.permission import Allowance
 from htmux.model.request import Origin, Request
 from htmux.model.response import Entry, ResponseRecord
 from htmux.model.text import quoted
+from htmux.rpc.encoding import LazyList
 from htmux.rpc.methods.uploads import UploadMethods
 from htmux.rpc.session import Session
 
@@ -26,15 +29,25 @@ class QuestionParams(Struct):
     request_id: str
 
 
+class ShowParams(QuestionParams):
+    created_at: int | None = None
+
+
+class AlikeParams(ShowParams):
+    excerpts: bool = False
+
+
 class PendingParams(Struct):
     surface_id: str | None = None
     origin: Origin | None = None
     with_notices: bool = False
+    excerpts: bool = False
+    """Send only the start of a long body. agent.ask_show has the rest."""
 
 
 class PendingResult(Struct, omit_defaults=True):
-    pending: list[Request]
-    notices: list[Request] = []
+    pending: Sequence[Request]
+    notices: Sequence[Request] = []
     secrets_waiting: int = 0
 
 
@@ -77,7 +90,11 @@ class CommentResult(Struct, omit_defaults=True):
 
 
 class AlikeResult(Struct):
-    alike: list[Request]
+    alike: Sequence[Request]
+
+
+def listed(requests: list[Request], excerpts: bool) -> Sequence[Request]:
+    return LazyList(excerpt_of, requests) if excerpts and requests else requests
 
 
 class AnswerMethods:
@@ -104,11 +121,12 @@ class AnswerMethods:
         notices = self._broker.notices() if params.with_notices else []
         queued = self._broker.queue(surface_id) if surface_id else self._broker.open_requests()
         secrets = sum(request.rules.is_secret for request in queued)
-        return PendingResult(self._broker.pending(surface_id), notices, secrets)
+        pending = listed(self._broker.pending(surface_id), params.excerpts)
+        return PendingResult(pending, listed(notices, params.excerpts), secrets)
 
-    async def _show(self, session: Session, params: QuestionParams) -> Entry:
+    async def _show(self, session: Session, params: ShowParams) -> Entry:
         """One question, with its outcome if it has one."""
-        entry = self._broker.get(params.request_id)
+        entry = self._broker.get(params.request_id, params.created_at)
         if not entry or entry.request.rules.is_secret:
             raise Refused(f"there is no question {quoted(params.request_id)}")
         return entry
@@ -153,9 +171,10 @@ class AnswerMethods:
         }
         return replace(params, answers=answers, attachments=stored(params.attachments)), used
 
-    async def _alike(self, session: Session, params: QuestionParams) -> AlikeResult:
+    async def _alike(self, session: Session, params: AlikeParams) -> AlikeResult:
         """The other open permission prompts that are alike, oldest first."""
-        return AlikeResult(self._broker.alike((await self._show(session, params)).request))
+        alike = self._broker.alike((await self._show(session, params)).request)
+        return AlikeResult(listed(alike, params.excerpts))
 
     async def _comment(self, session: Session, params: CommentParams) -> CommentResult:
         """Add a comment to an open question. It answers nothing, and returns with the answer."""

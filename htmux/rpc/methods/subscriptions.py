@@ -1,13 +1,15 @@
 """The methods that send a snapshot and then events. No event is lost between the two."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from htmux.channels.context import ChannelContext
+from htmux.model.excerpt import excerpt_of
 from htmux.model.request import Request
 from htmux.model.response import Event
-from htmux.rpc.methods.answering import PendingResult
+from htmux.rpc.methods.answering import PendingResult, listed
 from htmux.rpc.registry import NoParams
 from htmux.rpc.session import Session
 
@@ -15,10 +17,11 @@ from htmux.rpc.session import Session
 class DeskParams(Struct):
     shows_all: bool = True
     """False for a screen that shows only its own question."""
+    excerpts: bool = False
 
 
 class OpenRequests(Struct):
-    open: list[Request]
+    open: Sequence[Request]
 
 
 class SubscriptionMethods:
@@ -49,11 +52,15 @@ class SubscriptionMethods:
 
     async def _subscribe_desk(self, session: Session, params: DeskParams) -> OpenRequests:
         """Internal to htmux's own screens: also notices, secret prompts and renames."""
+
+        def forward(event: Event) -> None:
+            if params.excerpts:
+                event = replace(event, request=excerpt_of(event.request))
+            session.notify("desk.event", event)
+
         watchers = [self.screens, self.inboxes] if params.shows_all else [self.screens]
-        self._follow(
-            session, "desk.subscribe", lambda it: session.notify("desk.event", it), *watchers
-        )
-        return OpenRequests(self._broker.open_requests())
+        self._follow(session, "desk.subscribe", forward, *watchers)
+        return OpenRequests(listed(self._broker.open_requests(), params.excerpts))
 
     def _follow(
         self,

@@ -8,6 +8,7 @@ from htmux.tui.cards.confirm import ConfirmCard
 from htmux.tui.cards.form import FormCard
 from htmux.tui.cards.permission import PermissionCard
 from htmux.tui.cards.simple import (
+    LoadingCard,
     NoticeCard,
     SecretCard,
     TextCard,
@@ -27,6 +28,7 @@ CARDS: dict[str, type[Card]] = {
     "dismiss": NoticeCard,
     "secret": SecretCard,
     "unsupported": UnsupportedCard,
+    "loading": LoadingCard,
 }
 
 
@@ -34,4 +36,6 @@ def card_name(request: Request) -> str:
     """The key in `CARDS` for this request. It is also the card's CSS class."""
     if isinstance(request, UnsupportedRequest):
         return "unsupported"
+    if request.is_excerpt:
+        return "loading"
     return "multi" if request.multi else describe_question(request).controls

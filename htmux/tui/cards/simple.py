@@ -9,6 +9,7 @@ from textual.widget import Widget
 from htmux.model import fields
 from htmux.model.draft import Draft
 from htmux.model.limits import LABEL_CHARACTERS
+from htmux.model.request import Request
 from htmux.model.text import shorten
 from htmux.present.question import Section
 from htmux.tui.cards.base import Card, Key, draw_section
@@ -164,3 +165,16 @@ class UnsupportedCard(Card):
 
     def key_table(self) -> dict[str, Key]:
         return {name: key for name, key in super().key_table().items() if name != self.cancel_key}
+
+
+class LoadingCard(UnsupportedCard):
+    """For an excerpt, until the whole question has been fetched. It shows none of the body."""
+
+    def body_widgets(self) -> Iterable[Widget]:
+        yield TextView(Content.styled("Loading the text…", "$muted"))
+
+    async def fill(self, request: Request, draft: Draft | None) -> None:
+        await super().fill(request, None)
+
+    def note_input(self) -> None:
+        """It stays untouched, so that it never replaces what was entered earlier."""
