@@ -8,8 +8,10 @@ from msgspec import Meta, Struct
 
 from htmux.chat_services import CHAT_SERVICES, ChatService
 from htmux.errors import Refused
+from htmux.model.text import one_of
 
 LONGEST_DELAY_S = 10**9
+_WHEN = ("always", "away")
 
 
 class ChatConfig(Struct, frozen=True, forbid_unknown_fields=True):
@@ -58,7 +60,7 @@ def take_chat_tables(tables: dict[str, Any]) -> dict[str, ChatConfig]:
 
 def _read(service: ChatService, table: object) -> ChatConfig:
     if isinstance(table, dict) and isinstance(table.get("when"), str):
-        table = table | {"when": table["when"].strip().lower()}
+        table = table | {"when": one_of(f"value for {service.name}.when", table["when"], _WHEN)}
     # Inside a struct, so that an error names the table.
     file = msgspec.defstruct("File", [(service.name, service.load("config").CONFIG)])
     parsed = msgspec.convert({service.name: table}, file, strict=False)

@@ -53,7 +53,10 @@ def load_config() -> Config:
     except UnicodeDecodeError:
         raise Refused(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (OSError, ValueError, msgspec.ValidationError, Refused) as error:
-        raise Refused(f"{path}: {str(error).replace('`$.', '`')}") from None
+        words = (
+            str(error).replace("`$.", "`").replace("Object contains unknown field", "unknown key")
+        )
+        raise Refused(f"{path}: {words}") from None
 
 
 def _checked_forms(rules: FormRules) -> FormRules:

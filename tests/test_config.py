@@ -18,9 +18,10 @@ def test_a_file_as_windows_saves_it(here):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("colour = 1", "colour"),
+        ("colour = 1", "unknown key `colour`"),
         ("[chats]", "chats"),
         ("[telegram]\ntokn = 1", "tokn.*telegram"),
+        ('[telegram]\nwhen = "never"', "telegram.when; use one of: always, away"),
         ("[forms]\nmax_feilds = 3", "max_feilds"),
         ("[forms]\nmax_fields = 21", "1 to 20"),
         ('[forms]\ntypes = ["essay"]', "essay"),

@@ -24,7 +24,7 @@ _NEXT_STEP = (
     "Close every Codex window, and run `codex app-server daemon stop` to end the server that they "
     "shared. Then start Codex, and trust the hooks under /hooks: it skips them until you do."
 )
-_WHY_NO_SERVER = "since windows that share a server all seem to be in the first one's pane"
+_WHY_NO_SERVER = "since htmux cannot tell the panes of windows that share a server"
 # Codex gives an MCP server only the environment variables that are listed for it.
 _SERVER_VARIABLES = ["TMUX", "TMUX_PANE", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "HT_HOME", "HT_TMUX"]
 _SERVER_VARIABLES += ["HT_SOCKET_PATH", "HT_SURFACE", "HT_WORKSPACE", "HT_AGENT"]

@@ -19,14 +19,16 @@ from htmux.model.text import visible
 
 _NAMES = click.Choice(AGENT_NAMES, case_sensitive=False)
 _options = stack(
-    click.option("--project", is_flag=True, help="This folder's settings, and not your own."),
+    click.option(
+        "--project", is_flag=True, help="Change this folder's settings, not your user settings."
+    ),
     click.option("--dry-run", is_flag=True, help="Show the changes, and make none."),
 )
 
 
 @click.group()
 def agent() -> None:
-    """Bring a coding agent's prompts and questions to htmux."""
+    """Connect coding agents, so that their prompts show in htmux."""
 
 
 @agent.command("list")

@@ -8,14 +8,16 @@ from htmux.cli.output import json_option, print_error, print_json, print_line, p
 from htmux.client.connect import connect
 from htmux.client.wire import Json
 from htmux.model.text import describe_duration, plural, visible
+from htmux.present.permission import ALLOWANCE_REACH
 
 
 @click.group()
 def allowance() -> None:
-    """See and end what you have allowed for a time.
+    """List or revoke what agents may do without asking.
 
-    `ht ask answer ID allow --for 30m` makes an allowance. Until it ends, permission prompts that
-    are alike are allowed without asking you.
+    `ht ask answer ID allow --for 30m` makes an allowance. Until it ends, any agent may make
+    exactly the same call without asking you, in the same folder of every worktree of the
+    repository.
     """
 
 
@@ -29,6 +31,7 @@ def list_allowances(as_json: bool) -> None:
         print_json(result)
     elif result["allowances"]:
         print_table([_row(it) for it in result["allowances"]])
+        print_error(ALLOWANCE_REACH)
     else:
         print_error("No allowances.")
 

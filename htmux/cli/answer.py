@@ -24,12 +24,23 @@ if TYPE_CHECKING:
     Argument("value"),
     Option("--note", help="A remark for the asker."),
     Repeated("--attach", metavar="FILE", help="A file for the asker; may be repeated."),
-    Flag("--alike", help="Also answer every open permission prompt that is alike."),
-    duration_option(
-        "--for", "for_ms", help="With allow: allow alike prompts for this long, at most 24h."
+    Flag(
+        "--alike", help="Also answer every open permission prompt that asks for exactly the same."
     ),
-    Repeated("--set", "settings", metavar="FIELD=VALUE", help="Answer one field."),
-    Option("--answers", metavar="JSON", help="Answer fields from an object, by id."),
+    duration_option(
+        "--for",
+        "for_ms",
+        help="With allow: allow exactly the same, without asking, for this long. At most 24h.",
+    ),
+    Repeated(
+        "--set",
+        "settings",
+        metavar="FIELD=VALUE",
+        help="Answer one field of a form; may be repeated.",
+    ),
+    Option(
+        "--answers", metavar="JSON", help="Answer a form with a JSON object of values by field id."
+    ),
     Flag("--recommended", help="Use the recommended answer where you give none."),
     Flag("--skip", help="Skip a form that allows it."),
     Repeated("--field-note", "notes", metavar="FIELD=NOTE", help="A remark on a field."),
@@ -46,9 +57,11 @@ def answer(
     as_json: bool,
     **params: Any,
 ) -> None:
-    """For the person: answer a question.
+    """Answer a question. This is for the person, and not for the agent that asked.
 
-    A form also takes a numbered VALUE, such as "1 no, 2 api-v2". `ht ask show ID` has the numbers.
+    VALUE is yes or no, a choice, a text, run for a command, or allow or deny for a permission
+    prompt. For a form it is numbered, such as "1 no, 2 api-v2". `ht ask show ID` lists what a
+    question takes.
     """
     given = _read_answers(answers)
     for field_id, values in _pairs("--set", settings).items():
@@ -97,7 +110,7 @@ def comment(request_id: str, text: str, as_json: bool) -> None:
 
 @command(
     Argument("request_id", metavar="[ID]", read=read_id, complete=complete_id),
-    Flag("--all", "every", help="Cancel every open question."),
+    Flag("--all", "every", help="Cancel every open question, but no notice or secret."),
     Option("--surface", help="With --all: only this surface's questions."),
     Option("--reason", help="Shown to the asker."),
     json_option,

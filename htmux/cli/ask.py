@@ -41,10 +41,13 @@ def yesno(**options: Any) -> Exit:
 
 @command(
     Repeated(
-        "--choices", "listed", metavar="ID[:LABEL],...", help="The choices, with commas between."
+        "--choices", "listed", metavar="ID[:LABEL],...", help="The choices, separated by commas."
     ),
     Repeated(
-        "--choice", "labels", metavar="LABEL", help="One choice, commas and all; may be repeated."
+        "--choice",
+        "labels",
+        metavar="LABEL",
+        help="One choice, which may contain commas; may be repeated.",
     ),
     Repeated("--choice-description", "descriptions", help="One for each --choice, in order."),
     Option("--choices-file", metavar="FILE", help="A choice on each line; - is standard input."),
@@ -77,7 +80,7 @@ def choice(
     if not choices and choices_file is not None:
         raise Refused(f"{'standard input' if choices_file == '-' else choices_file} has no choices")
     if not choices:
-        raise UsageError("Choices are needed: --choices main,dev:Develop")
+        raise UsageError("Choices are needed, such as --choices main,dev:Develop")
     return ask_with_options("choice", {**params, "choices": choices})
 
 

@@ -29,30 +29,39 @@ def stack(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
 
 
 PLACE_OPTIONS = (
-    Option("--agent-id --agent", help="Who is asking.  [env: HT_AGENT]"),
+    Option("--agent-id --agent", help="The name of who is asking.  [env: HT_AGENT]"),
     Option(
         "--surface",
         "surface_id",
         help="Where it comes from; by default this pane.  [env: HT_SURFACE]",
     ),
-    Option("--workspace", help="A name for a group of surfaces.  [env: HT_WORKSPACE]"),
+    Option("--workspace", help="The group that the inbox lists it in.  [env: HT_WORKSPACE]"),
 )
 CONTENT_OPTIONS = (
     Argument("bare_title", metavar="[TITLE]"),
-    Option("--title", help="The same as TITLE."),
+    Option("--title", help="The same as TITLE, but it may start with a dash."),
     Option("--body", help="What the person needs to know."),
     Option("--body-file", metavar="FILE", help="The body from a file, or - for standard input."),
-    Option("--body-format", metavar="plain|markdown|diff|code", help="How to show the body."),
+    Option(
+        "--body-format",
+        metavar="plain|markdown|diff|code",
+        help="How to show the body; by default plain.",
+    ),
     Option("--html", help="An explanation in HTML, which only the web inbox shows."),
     Option("--html-file", metavar="FILE", help="The HTML from a file, or - for standard input."),
-    Repeated("--attach", metavar="FILE", help="A file to look at; may be repeated."),
-    Option("--priority", metavar="low|medium|high|xhigh", help="Higher comes first in lists."),
+    Repeated("--attach", metavar="FILE", help="A file to show with it; may be repeated."),
+    Option(
+        "--priority",
+        metavar="low|medium|high|xhigh",
+        help="Higher is listed first; by default medium.",
+    ),
     *PLACE_OPTIONS,
 )
 timeout_option = duration_option(
     "--timeout",
     "timeout_ms",
-    help="Give up after this long: 30s, 5m, 2h. With no unit, it is ms; 0 is no limit.",
+    help="Exit 2 if nobody has answered after this long: 30s, 5m, 2h. A number without a unit "
+    "is milliseconds. By default, or with 0, there is no limit.",
 )
 QUESTION_OPTIONS = (
     *CONTENT_OPTIONS,
@@ -60,18 +69,20 @@ QUESTION_OPTIONS = (
     Option(
         "--if-unattended",
         metavar="wait|cancel|skip",
-        help="What to do if nothing can show the question, as in cron or CI.",
+        help="What to do if no terminal, inbox or chat could show the question, as in CI. "
+        "The default is wait. cancel exits 3. skip does too, but it skips a skippable form.",
     ),
     Option(
         "--key",
-        help="Keep it open if this command ends. Ask again with the same key to get the answer.",
+        help="Keep the question open if this command is killed. Ask again with the same key to "
+        "get the answer.",
     ),
     Flag("--detach", help="Do not wait: print an id for `ht ask wait`."),
-    Flag("--resume", help="With --detach: send the answer as your next prompt."),
+    Flag("--resume", help="With --detach, for an agent in tmux: it gets the answer as a prompt."),
     json_option,
 )
 not_secret_option = Flag(
-    "--not-secret", help="Allow a question that looks like one for a password."
+    "--not-secret", help="Ask even though the question seems to ask for a password or key."
 )
 
 

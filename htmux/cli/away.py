@@ -12,8 +12,10 @@ from htmux.client.connect import connect
 def away(mode: str | None, as_json: bool) -> None:
     """Show or set whether you are away from the desk.
 
-    A chat with `when = "away"` gets questions only while you are away. In `auto`, the default, you
-    are away once no tmux client, inbox or web page has had input for `[presence] away_after`.
+    A chat with `when = "away"` gets questions only while you are away. `on` says that you are
+    away, and `off` that you are at the desk. With `auto`, the default, you are away after two
+    minutes without input to tmux, an inbox or the web inbox. `away_after` under `[presence]` in the
+    config changes that time.
     """
     with connect() as wire:
         state = wire.call("presence.set", mode=mode) if mode else wire.call("presence.get")
@@ -21,5 +23,5 @@ def away(mode: str | None, as_json: bool) -> None:
         print_json(state)
         return
     where = "away" if state["away"] else "at the desk"
-    how = "auto: it follows your input" if state["mode"] == "auto" else "until `ht away auto`"
+    how = "auto: decided by your last input" if state["mode"] == "auto" else "until `ht away auto`"
     print_line(f"{where} ({how})")

@@ -27,7 +27,7 @@ def command_group(service: ChatService) -> click.Group:
     @group.command()
     @json_option
     def status(as_json: bool) -> None:
-        """Show the state, the backlog and the last error."""
+        """Show the connection, the number of unsent updates, and the last error."""
         import msgspec
 
         from htmux.relay.doctor import read_status
@@ -42,7 +42,7 @@ def command_group(service: ChatService) -> click.Group:
 
     @group.command()
     def test() -> None:
-        """Send each chat a button, and time the round trip to your tap."""
+        """Send each chat a test button, and wait for your tap."""
         require_extra(name, may_install=True)
         with connect() as wire:
             wire.send(f"{name}.test")
@@ -51,7 +51,7 @@ def command_group(service: ChatService) -> click.Group:
                     print_line(message["params"]["text"])
             print_line(result_of(message))
 
-    @group.command(help=f"Send questions to {service.title}, those that are still open too.")
+    @group.command(help=f"Send questions to {service.title} again, including those that are open.")
     def on() -> None:
         require_extra(name, may_install=True)
         with connect() as wire:

@@ -9,7 +9,7 @@ from htmux.cli.output import print_line
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:
-    """Print the shell's completion script. Open ids complete too.
+    """Print the shell's completion script. It also completes the ids of open questions.
 
     \b
       eval "$(ht completion bash)"    in ~/.bashrc; the same for zsh

@@ -21,7 +21,7 @@ def daemon() -> None:
 
 
 @daemon.command()
-@click.option("--replace", is_flag=True, help="Replace a running daemon; its askers reconnect.")
+@click.option("--replace", is_flag=True, help="Replace a running daemon. Its questions stay open.")
 def run(replace: bool) -> None:
     """Run the daemon in the foreground, as under systemd or launchd."""
     from htmux.client.starter import replacing_daemon
@@ -46,7 +46,7 @@ def start(as_json: bool) -> None:
 @daemon.command()
 @json_option
 def stop(as_json: bool) -> None:
-    """Stop the daemon. Commands that wait exit 1; --detach and --key questions are kept."""
+    """Stop the daemon. Waiting commands exit 1, but --detach and --key questions stay open."""
     from htmux.client.starter import end_daemon
 
     was_running = end_daemon(restart=False)

@@ -76,12 +76,14 @@ def _state() -> Iterator[Finding]:
     paths.refuse_foreign(folder)
     disk = os.statvfs(folder)
     if disk.f_bavail * disk.f_frsize < 10**7:
-        yield Finding("fail", "state", f"the disk of {folder} is full; answers cannot be stored")
+        yield Finding("fail", "state", f"the disk of {folder} is full, so no answer can be stored")
     else:
         yield Finding("ok", "state", folder)
     for damaged in glob.glob(glob.escape(paths.database()) + ".damaged-*[0-9]"):
         yield Finding(
-            "warn", "state", f"a damaged database is kept as {damaged}; delete it when done"
+            "warn",
+            "state",
+            f"a damaged database is kept as {damaged}; delete it if you do not need it",
         )
 
 
@@ -94,7 +96,7 @@ def _daemon() -> Iterator[Finding]:
             raise
         refuse_if_elsewhere()
         yield Finding(
-            "off", "daemon", f"not running; the first ask starts it ({paths.socket_path()})"
+            "off", "daemon", f"not running; the first question starts it ({paths.socket_path()})"
         )
         return
     yield Finding("ok", "daemon", f"{describe_status(status)} ({paths.socket_path()})")

@@ -19,10 +19,10 @@ _RETRY_S = 0.5
 @click.command()
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
 def events() -> None:
-    """Print each event as a line of JSON, until interrupted.
+    """Print each new question, answer or change of a task as a line of JSON.
 
     \b
-    Each has "event" and "at":
+    Each line has the event's name in "event", and its time in "at":
       ask.opened, notice.opened      with "request"
       ask.resolved                   with "request" and "response"
       task.ready, task.waiting,
@@ -31,7 +31,8 @@ def events() -> None:
     \b
       ht events | jq -r 'select(.event == "task.failed") | .task.title'
 
-    It goes on when the daemon restarts. To run a command for an event, use [[on]] in config.toml.
+    It runs until you interrupt it, also across a restart of the daemon. To run a command for an
+    event, use [[on]] in config.toml.
     """
     try:
         for event in _follow():

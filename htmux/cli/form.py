@@ -25,7 +25,13 @@ if TYPE_CHECKING:
 
 
 @command(
-    Option("--file", "path", metavar="FILE", required=True, help="JSON, or - for standard input."),
+    Option(
+        "--file",
+        "path",
+        metavar="FILE",
+        required=True,
+        help="The form as JSON; - is standard input.",
+    ),
     *FORM_OUTPUT_OPTIONS,
     Flag("--check", help="Exit 4 if it was skipped, or a required field has no answer."),
     Flag("--validate", help="Check that the form is valid, and do not ask it."),
@@ -46,8 +52,8 @@ def form(
         {"id": "day", "type": "date", "prompt": "Which day?",
          "when": {"id": "env", "equals": "prod"}}]}
 
-    A field has id, type and prompt, and may have help, required (true), default, recommend,
-    section and when. The types, with their own keys:
+    Each field needs id, type and prompt. It may have help, required (true by default), default,
+    recommend, section and when. These are the types, with their own keys in parentheses:
 
     \b
       yesno, agree, info             single (choices, other, command)
@@ -56,7 +62,7 @@ def form(
       number (min, max, step, style: box, slider or stars)
       date, time, datetime, date_range (min, max)
 
-    In a script, --shell gives a variable for each field, and --get one field:
+    In a script, --get prints one field, and --shell gives a variable for each field:
 
     \b
       answers=$(ht ask form --file form.json --shell --check) || exit

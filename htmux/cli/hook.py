@@ -56,7 +56,7 @@ def _time_limit(timeout_ms: int | None) -> Iterator[None]:
     style="never_failing",
 )
 def hook(agent: str, timeout_ms: int | None) -> None:
-    """Take an agent's hook event on standard input; `ht agent install` sets this up."""
+    """Handle an agent's hook event. Agents run this, after `ht agent install`."""
     # Whatever goes wrong, printing nothing leaves the decision to the agent's own prompt.
     with contextlib.suppress(Exception, KeyboardInterrupt):
         if sys.stdin.isatty():

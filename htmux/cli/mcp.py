@@ -20,7 +20,10 @@ from htmux.extras import missing_extra, require_extra
     "Keep it under the MCP host's own time limit.",
 )
 def mcp(max_wait_ms: int) -> None:
-    """Run the MCP server on stdio. Its tools are ask, ask_form, wait and notify."""
+    """Run the MCP server on standard input and output.
+
+    Its tools are ask, ask_form, wait and notify. Agents run this, after `ht agent install`.
+    """
     require_extra("mcp", may_install=True)
     try:
         from htmux.agents.mcp.server import serve

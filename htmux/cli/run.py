@@ -32,7 +32,7 @@ def run(title: str | None, command: tuple[str, ...], **params: Any) -> int:
     \b
       ht run --title "Nightly build" -- make all
 
-    The command keeps this terminal, and its exit code is passed on.
+    The command runs in this terminal, and `ht run` exits with the command's exit code.
     """
     started = time.monotonic()
     code, ending = _run_to_end(command)

@@ -24,7 +24,7 @@ def require_terminal() -> None:
     help="Also show that machine's questions and tasks, through ssh. May be repeated.",
 )
 def inbox(client: str | None, hosts: tuple[str, ...]) -> None:
-    """See and answer every open question."""
+    """See every open question and every agent, and answer them."""
     names = [read_host(it) for it in hosts]
     require_terminal()
     connect().socket.close()  # so that an error is printed before the screen opens
@@ -35,7 +35,7 @@ def inbox(client: str | None, hosts: tuple[str, ...]) -> None:
 
 @click.command()
 def sidebar() -> None:
-    """Show who is waiting, in a narrow tmux pane."""
+    """List the agents and who is waiting, in a narrow tmux pane."""
     require_terminal()
     connect().socket.close()
     from htmux.tui.sidebar_app import SidebarApp

@@ -19,12 +19,12 @@ from htmux.errors import Refused
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--title", required=True, help="What to enter.")
+@click.option("--title", required=True, help="What the person should enter.")
 @click.option("--reason", help="Why it is needed.")
 @click.option(
     "--env", "variable", metavar="NAME", help="Run COMMAND with the value in this variable."
 )
-@click.option("--allow-empty", is_flag=True, help="Accept an empty value, as for no passphrase.")
+@click.option("--allow-empty", is_flag=True, help="Accept an empty value.")
 @stack(*PLACE_OPTIONS)
 @timeout_option
 @click.argument("command", nargs=-1)
@@ -38,7 +38,7 @@ def secret(variable: str | None, command: tuple[str, ...], **params: Any) -> Exi
     Without it, the value goes to standard output.
     """
     if bool(variable) != bool(command):
-        raise click.UsageError("--env NAME and -- COMMAND go together.")
+        raise click.UsageError("Give both --env NAME and -- COMMAND, or neither.")
     if not variable:
         return print_response(_ask_secret(params, _describe_output()))
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", variable):

@@ -31,8 +31,8 @@ _REPORTS = {
 }
 _REPLY_STATES = {
     "delivered": "Delivered.",
-    "queued": "Queued: it goes when the agent is ready for it.",
-    "unconfirmed": "Pasted; the agent has not reported it yet.",
+    "queued": "Queued: it will be sent when the agent is ready.",
+    "unconfirmed": "Pasted, but the agent has not confirmed it yet.",
 }
 
 
@@ -42,17 +42,28 @@ def _takes_id(command: _F) -> _F:
 
 @click.group()
 def task() -> None:
-    """See what each coding agent is doing, and steer it. The start of an ID is enough."""
+    """See what each coding agent is doing; reply to it, interrupt it or resume it.
+
+    A task is one run of an agent. `ht task list` shows the IDs, and the start of one is enough.
+    """
 
 
 @task.command("list")
 @click.option("--agent", help="Only this agent's tasks.")
-@click.option("--status", help="needs, running, ready, waiting, blocked, failed, lost or ended.")
-@click.option("--search", metavar="TEXT", help="Words in the conversation, project or folder.")
+@click.option(
+    "--status",
+    help="Only tasks in this state: needs (it needs you), running, ready, waiting, blocked "
+    "(at a question or dialog), failed, lost (its process has gone) or ended.",
+)
+@click.option(
+    "--search",
+    metavar="TEXT",
+    help="Only tasks with these words in their conversation, project or folder.",
+)
 @click.option(
     "--sort",
     type=click.Choice(["needs", "created", "updated"], case_sensitive=False),
-    help="By default those that need you first; otherwise the newest first.",
+    help="needs, the default, puts those that need you first. The others put the newest first.",
 )
 @json_option
 def list_tasks(as_json: bool, **wanted: str | None) -> None:
@@ -67,13 +78,15 @@ def list_tasks(as_json: bool, **wanted: str | None) -> None:
     elif wanted["agent"] or wanted["status"] or wanted["search"]:
         click.echo("No task matches.", err=True)
     else:
-        click.echo("No tasks. `ht agent install` makes an agent report them.", err=True)
+        click.echo(
+            "No tasks. After `ht agent install`, each run of an agent is listed here.", err=True
+        )
 
 
 @task.command()
 @_takes_id
 def get(task_id: str, as_json: bool) -> None:
-    """Show one task, with its conversation and the end of its pane."""
+    """Show one task, with its conversation and the last lines of its pane."""
     from htmux.cli.task_output import print_detail
 
     (print_json if as_json else print_detail)(_call("task.get", id=task_id))
@@ -84,7 +97,10 @@ def get(task_id: str, as_json: bool) -> None:
 @click.argument("text", metavar="TEXT|-")
 @click.option("--now", is_flag=True, help="Interrupt the agent first, if it is working.")
 def reply(task_id: str, text: str, now: bool, as_json: bool) -> None:
-    """Give an agent its next prompt. If it is working, the prompt waits until its turn ends."""
+    """Give an agent its next prompt. If it is working, the prompt waits until its turn ends.
+
+    With - in place of TEXT, the prompt is read from standard input.
+    """
     if text == "-":
         text = read_text(text, "the reply", limits.ANSWER_BYTES)
     reply_id = os.urandom(8).hex()  # so that a second try stores no second reply
@@ -99,12 +115,21 @@ def reply(task_id: str, text: str, now: bool, as_json: bool) -> None:
 
 @task.command()
 @click.argument("task_id", metavar="[ID]", required=False)
-@click.option("--surface", help="Used if there is no ID; by default this pane.  [env: HT_SURFACE]")
+@click.option(
+    "--surface",
+    help="Without an ID, the task on this surface; by default this pane.  [env: HT_SURFACE]",
+)
 @click.option("--now", is_flag=True, help="Interrupt the agent first, if it is working.")
-@click.option("--again", is_flag=True, help="Repeat a reply that the agent never reported.")
+@click.option(
+    "--again", is_flag=True, help="Paste an unconfirmed reply again. It may then arrive twice."
+)
 @json_option
 def send(task_id: str | None, surface: str | None, now: bool, again: bool, as_json: bool) -> None:
-    """Send a held answer or reply to its agent. An answer is added to any text in its box."""
+    """Send a reply or answer that htmux is holding back.
+
+    `ht task get ID` says why it is held. An answer to `ht ask --resume` is pasted even if the
+    agent's input box has text in it, after that text.
+    """
     if Target.host and task_id is None and not (surface or "").strip():
         raise Refused("with --host, give an ID or --surface: this pane is not on that machine")
     surface_id = (surface or "").strip() or ask_defaults().get("surface_id")
@@ -120,14 +145,17 @@ def send(task_id: str | None, surface: str | None, now: bool, again: bool, as_js
 @_takes_id
 @click.argument("number", metavar="[N]", type=click.IntRange(min=1), required=False)
 def unqueue(task_id: str, number: int | None, as_json: bool) -> None:
-    """Remove waiting reply N, as `get` numbers them. Without N, remove them all."""
+    """Remove the replies that wait to be sent.
+
+    With N, it removes only that one. `ht task get ID` shows their numbers.
+    """
     _show(_call("task.unqueue", id=task_id, number=number), as_json)
 
 
 @task.command()
 @_takes_id
 def interrupt(task_id: str, as_json: bool) -> None:
-    """Stop an agent's turn, as its own Esc does."""
+    """Stop an agent's turn, as pressing Esc in its pane does."""
     _show(_call("task.interrupt", id=task_id), as_json)
 
 
@@ -141,7 +169,7 @@ def resume(task_id: str, as_json: bool) -> None:
 @task.command()
 @_takes_id
 def complete(task_id: str, as_json: bool) -> None:
-    """Mark a task as done, and send it no waiting answer or reply."""
+    """Mark a task as ended, and drop the replies and answers that wait for it."""
     _show(_call("task.complete", id=task_id), as_json)
 
 
@@ -177,7 +205,7 @@ _add_pin_command("unpin", "Undo `pin`.")
 
 @task.command()
 @_takes_id
-@click.option("--timeout", "timeout_ms", type=Duration(), help="Give up after this long: exit 5.")
+@click.option("--timeout", "timeout_ms", type=Duration(), help="Exit 5 after this long.")
 def wait(task_id: str, timeout_ms: int | None, as_json: bool) -> None:
     """Wait until a task needs you or has ended."""
     until = time.monotonic() + timeout_ms / 1000 if timeout_ms is not None else None
@@ -199,9 +227,13 @@ def wait(task_id: str, timeout_ms: int | None, as_json: bool) -> None:
 @click.argument("state", type=click.Choice(list(_REPORTS), case_sensitive=False))
 @click.option("--agent", required=True, help="The agent's name.")
 @click.option("--session", required=True, help="The id of its conversation.")
-@click.option("--message", help="With `running`, the prompt; otherwise the agent's last words.")
+@click.option("--message", help="With `running`, the prompt; otherwise the agent's last message.")
 def report(state: str, agent: str, session: str, message: str | None) -> None:
-    """Report the state of an agent that htmux does not know. Call it from the agent's hooks."""
+    """Report the state of an agent that htmux does not know.
+
+    Call it from the agent's hooks. ready means that its turn has ended, and waiting that it shows a
+    dialog of its own.
+    """
     for what, name in (("--agent", agent), ("--session", session)):
         limits.check_label(what, name)
         if not name.strip():

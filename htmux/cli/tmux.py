@@ -19,9 +19,9 @@ def tmux() -> None:
 
 @tmux.command()
 def init() -> None:
-    """Add htmux's labels in the status line, its hooks and its keys.
+    """Add htmux's status labels, hooks and keys to this tmux server.
 
-    In .tmux.conf, after any theme: run-shell -b "ht tmux init"
+    To do so at every start, put this at the end of .tmux.conf: run-shell -b "ht tmux init"
     """
     with connect() as wire:
         for skipped in wire.call("tmux.init", origin=describe_origin()):

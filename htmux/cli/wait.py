@@ -20,7 +20,9 @@ FORM_OUTPUT_OPTIONS = (
 
 @command(
     id_argument,
-    duration_option("--timeout", "timeout", help="Stop waiting after this long (exit 5)."),
+    duration_option(
+        "--timeout", "timeout", help="Exit 5 after this long. The question stays open."
+    ),
     Flag("--check", help="Exit 4 if the answer is no, or the form was skipped."),
     *FORM_OUTPUT_OPTIONS,
     json_option,
@@ -29,7 +31,7 @@ FORM_OUTPUT_OPTIONS = (
 def wait(
     request_id: str, timeout: int | None, check: bool, get: str | None, shell: bool, as_json: bool
 ) -> Exit:
-    """Wait for a question's answer. It prints and exits as the asking command would."""
+    """Wait for a question's answer. The output and exit code are those of asking it."""
     until = time.monotonic() + timeout / 1000 if timeout else None
     with Asker(request_id) as asker:
         if timeout:

@@ -61,10 +61,12 @@ def _last_seen(device: Json) -> str:
 
 @web.command()
 @click.argument("device_id", metavar="[ID]", required=False)
-@click.option("--all", "is_all", is_flag=True, help="Every device, and every unused link.")
+@click.option(
+    "--all", "is_all", is_flag=True, help="Unpair every device, and cancel every unused link."
+)
 @json_option
 def revoke(device_id: str | None, is_all: bool, as_json: bool) -> None:
-    """Unpair a device. Its open page is cut off at once."""
+    """Unpair a device. Its open page is disconnected at once."""
     if is_all == (device_id is not None):
         raise click.UsageError("Give an ID from `ht web devices`, or --all.")
     with connect() as wire:
@@ -75,7 +77,7 @@ def revoke(device_id: str | None, is_all: bool, as_json: bool) -> None:
 
 @web.command()
 def off() -> None:
-    """Stop listening. Devices stay paired, and `ht web` turns it on again."""
+    """Turn the web inbox off. Devices stay paired, and `ht web` turns it on again."""
     with connect() as wire:
         wire.call("web.off")
     print_line("off")

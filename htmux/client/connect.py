@@ -42,7 +42,7 @@ def _connect_to_given(until: float) -> Wire:
     except (Lost, Silent):
         wire.close()
         raise NotRunning(
-            f"No daemon replies behind {paths.given_socket()}. "
+            f"No daemon replies on {paths.given_socket()}. "
             "Run `ht daemon start` on the machine that it is forwarded to."
         ) from None
     wire.patience = patience_until(math.inf)

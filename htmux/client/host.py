@@ -63,7 +63,7 @@ class HostWire(Wire):
         except (Lost, Silent):
             raise Lost(
                 f"The connection to {self._host} was lost, so the command may or may not have "
-                "taken effect there. Look before you run it again."
+                "taken effect there. Check that before you run it again."
             ) from None
         except Refused as refusal:
             raise Refused(f"on {self._host}: {refusal}", refusal.problems) from None

@@ -97,7 +97,7 @@ def _faults(field: Field, earlier: dict[str, Field | None]) -> dict[str, str]:
     for key in ("id", "prompt", "section"):
         text = getattr(field, key)
         if len(text or "") > limits.LABEL_CHARACTERS:
-            faults[key] = f"is past the limit of {limits.LABEL_CHARACTERS} characters"
+            faults[key] = f"is longer than the limit of {limits.LABEL_CHARACTERS} characters"
         elif key != "section" and not text.strip():
             faults[key] = "is empty; write one"
     if (when := field.when) and when.id not in earlier:

@@ -35,7 +35,7 @@ def read_number(text: str, *, whole: bool = False) -> int | float:
     typed = typed.replace(",", ".")
     if re.fullmatch(r"[+-]?\d+", typed):
         if len(typed.lstrip("+-")) > 18:  # as a float, it would become another number
-            raise Refused(f"{quoted(text)} is past the limit of 18 digits")
+            raise Refused(f"{quoted(text)} is longer than the limit of 18 digits")
         return int(typed)
     if re.fullmatch(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", typed) and math.isfinite(float(typed)):
         return float(typed)

@@ -22,7 +22,7 @@ class PresenceConfig(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         try:
             if self.away_after_ms < 1000:
-                raise Refused('it must be a second or more; give it a unit, as in "2m"')
+                raise Refused('it must be one second or more; give it a unit, as in "2m"')
         except Refused as refusal:
             raise Refused(f"presence.away_after: {refusal}") from None
 

@@ -14,6 +14,8 @@ ALLOWANCE_LENGTHS = {
     "24h": 1440 * _MINUTE_MS,
 }
 """What a person can choose from, in milliseconds."""
+ALLOWANCE_REACH = "An allowance covers its folder in every worktree of the same repository."
+"""For a list of allowances, which names only the folder in which each was made."""
 
 
 def describe_places(requests: list[Request]) -> str:
@@ -24,12 +26,12 @@ def describe_places(requests: list[Request]) -> str:
     )
 
 
-def describe_allowance(request: Request) -> str:
+def describe_allowance(request: Request, revoke: str = "`ht allowance revoke`") -> str:
     """What an allowance made from this prompt would grant."""
-    where = "this folder of any worktree"
+    where = "in this folder of every worktree of the repository"
     if not request.branch:  # it may still be a repository, whose branch cannot be read
-        where = "this folder (of any worktree, in a repository)"
+        where = "in this folder, and in every worktree if it is a repository"
     return (
-        f"Allow this now, and without asking whenever an agent does exactly this in {where}. "
-        "`ht allowance revoke` ends it early."
+        f"Allow this now, and let any agent do exactly this without asking, {where}. "
+        f"{revoke} ends it early."
     )

@@ -3,6 +3,7 @@
 from htmux.errors import Refused
 from htmux.model.text import describe_duration, plural, shorten
 from htmux.present.masking import mask
+from htmux.present.permission import ALLOWANCE_REACH
 from htmux.relay.card import ChatButton, ChatCard, fit_rows, in_rows, outside_text, own_text
 from htmux.relay.length_budget import LengthBudget
 from htmux.relay.relay import Relay
@@ -27,6 +28,7 @@ def list_card(relay: Relay) -> ChatCard:
         buttons.append(ChatButton(f"Revoke {number}", PREFIX + allowance.id))
     if more := len(allowances) - len(buttons):
         lines.append(own_text(f"…and {more:,} more."))
+    lines.append(own_text(ALLOWANCE_REACH))
     if len(allowances) > 1:
         buttons.append(ChatButton("Revoke all", PREFIX + _ALL))
     return ChatCard(LengthBudget(limits).take(lines), fit_rows(in_rows(buttons, 3), limits))

@@ -26,7 +26,9 @@ from htmux.relay.task_action import TaskAction
 from htmux.relay.task_input import TaskInput
 from htmux.relay.transport import ButtonPress, IncomingMessage
 
-_NOT_A_REPLY = "That was not taken as an answer. Reply to the question's own message; /pending."
+_NOT_A_REPLY = (
+    "That was not taken as an answer. Reply to the question's own message. /pending lists them."
+)
 _NOT_EDITED = "That edit was not taken. To change something, send a new reply to the question."
 _NEVER_TAKEN = "A secret is never taken from a chat. Enter it at the desk, and delete this reply."
 _REPLIES_REMEMBERED = 1000
@@ -193,7 +195,9 @@ class InputHandler:
             return self._comment(request, sent, incoming)
         asked_for = sent.targets.get(incoming.reply_to or "")
         if asked_for not in (None, FormStepper(request, sent.draft, self._cards.limits).target):
-            raise Refused("That step has passed, so this was not taken. Look at the question.")
+            raise Refused(
+                "That step has passed, so this was not taken. See the question's message."
+            )
         if incoming.file and not self._relay.rules.receives_files:
             raise Refused("That was not taken: files from this chat are turned off.")
         if incoming.file:

@@ -6,16 +6,13 @@ from collections.abc import Iterable
 from htmux.model.fields import Choice
 from htmux.model.text import plural, shorten, visible
 from htmux.present.masking import mask
+from htmux.present.permission import describe_allowance
 from htmux.relay.card import ChatButton, Line, Tone, outside_text, own_text
 from htmux.relay.form_stepper import Confirmation, FormStepper
 from htmux.relay.length_budget import cut
 from htmux.relay.permission_input import ALLOWANCES_MS, MOST_ALIKE, takes_two_acts
 
 REPLY_HINT = 'yes, no, or "no: your reason"'
-_ALLOWANCE = (
-    "Allow this, and every alike prompt that is open or comes later: the same call, in this "
-    "repository and folder? Tap for how long. /allowances ends it early."
-)
 
 
 def grant_lines(stepper: FormStepper) -> list[Line]:
@@ -125,7 +122,8 @@ def _choice(stepper: FormStepper, choice_id: str) -> Choice | None:
 
 def _confirmation_lines(stepper: FormStepper, confirmation: Confirmation) -> list[Line]:
     if confirmation.is_allowance:
-        return [own_text(stepper.limits.with_commands(_ALLOWANCE), "bold")]
+        grant = describe_allowance(stepper.request, stepper.limits.with_commands("/allowances"))
+        return [own_text(f"{grant} Tap a time to confirm.", "bold")]
     label = _label(stepper, confirmation.choice)
     if not confirmation.alike:
         return [outside_text(f"{label}? Tap Yes to confirm.", "bold")]

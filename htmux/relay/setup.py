@@ -93,7 +93,9 @@ def read_yes_or_no(question: str, *, default: bool) -> bool:
 
 
 def _ask_for_delay(saved_s: float) -> float:
-    click.echo("A delay keeps the phone quiet for what you answer at the desk; Urgent never waits.")
+    click.echo(
+        "With a delay, what you answer in that time is not sent. Urgent questions never wait."
+    )
     while typed := fold(read_line(f"Delay, such as 30s or 2m (Enter for {saved_s:g}s)")):
         with contextlib.suppress(Refused):
             delay_s = parse_duration(f"{typed}s" if typed[-1].isdigit() else typed) / 1000

@@ -10,7 +10,7 @@ from htmux.model.text import describe_duration, plural
 
 RelayState = Literal["unconfigured", "stopped", "unpaired", "connecting", "failing", "off", "on"]
 _WORDS: dict[RelayState, tuple[Literal["ok", "off", "warn", "fail"], str]] = {
-    "unconfigured": ("off", "not set up; `ht {name} setup` takes a minute"),
+    "unconfigured": ("off", "not set up; `ht {name} setup` does that"),
     "stopped": ("off", "set up; it connects when the daemon starts"),
     "unpaired": ("warn", "no chat is paired; run `ht {name} setup`"),
     "connecting": ("warn", "connecting"),

@@ -19,8 +19,8 @@ from htmux.relay.task_messages import TaskMessage
 from htmux.relay.transport import ButtonPress, IncomingMessage, Person
 
 _NO_TASK = "htmux has forgotten this task."
-_CHANGED = "That was not done: the agent has changed since. Here it is now."
-_ONLY_TEXT = "That was not sent. An agent takes only a new reply, of text."
+_CHANGED = "That was not done: the agent has changed since that message. Here is its state."
+_ONLY_TEXT = "That was not sent. An agent takes only a new text reply: no file, edit or command."
 log = logging.getLogger(__name__)
 
 

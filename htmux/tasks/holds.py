@@ -1,5 +1,6 @@
 """Why a prompt cannot go to a run, as far as its hooks tell, and how the person releases it."""
 
+from htmux.agents import AGENT_NAMES
 from htmux.internal_settings import settings
 from htmux.model.task import Queued, QueuedState
 from htmux.tasks.reply_queue import Reply
@@ -13,10 +14,13 @@ def command_for(run: AgentRun, act: str) -> str:
 def why_unreachable(run: AgentRun) -> str | None:
     """Why nothing can be typed into its pane, whatever it is doing."""
     if run.is_over:
-        return f"that run of {run.agent} has ended; {command_for(run, 'resume')} reopens it"
+        ended = f"that run of {run.agent} has ended"
+        if run.agent not in AGENT_NAMES:
+            return f"{ended}; open its session again in tmux"
+        return f"{ended}; {command_for(run, 'resume')} reopens it"
     if not run.pane_id:
         return (
-            f"it is not certain which pane is this {run.agent}'s, since its windows share a "
+            f"it is not certain which pane this {run.agent} is in, since its windows share a "
             f"server; run `ht agent install {run.agent}`, then restart it and resume the session"
         )
     if not run.has_pane or not run.process:
@@ -28,7 +32,7 @@ def why_not_ready(run: AgentRun) -> str | None:
     if run.has_dialog and not run.is_over:
         return f"{run.agent} has a dialog open; answer that first"
     if not run.is_over and not run.takes_prompt:
-        return f"{run.agent} has not finished its turn; it goes when it has"
+        return f"{run.agent} has not finished its turn; this will be sent when it has"
     return why_unreachable(run)
 
 
@@ -61,7 +65,7 @@ def _describe_reply(
         )
     if reply.is_stale(run):
         return "held", (
-            f"{run.agent} has gone on to another turn since the one that this answers; "
+            f"{run.agent} has gone on to another turn since this reply was written; "
             f"{send} sends it anyway, or {unqueue} drops it"
         )
     hold = why_unreachable(run)

@@ -7,7 +7,7 @@ from htmux.model.intake import own_notice
 from htmux.model.request import Origin
 from htmux.model.text import shorten
 
-TOO_LATE = "Your denial came too late: the agent had been allowed elsewhere, and ran it."
+TOO_LATE = "Your denial came too late: the call had been allowed elsewhere, and the agent ran it."
 _QUOTED_CHARACTERS = 2000
 
 

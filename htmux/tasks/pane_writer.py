@@ -155,7 +155,7 @@ class PaneWriter:
             if state != "empty" or is_loading:
                 return f"{run.agent} has not finished starting; look at its pane, or {anyway}"
         if state == "busy":
-            return f"{run.agent}'s screen shows it at work; {anyway}"
+            return f"{run.agent}'s screen shows that it is working; {anyway}"
         run.is_held = state != "empty" and (
             run.is_held or look.visited_at >= (run.quiet_since or 1)
         )

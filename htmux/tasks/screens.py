@@ -41,7 +41,10 @@ class ScreenReader:
             return PaneLook("the pane is in copy mode or a menu; leave that first")
         screen, status = await self._read_screen(run), _read_status(run)
         if not reads_terminal(run.process, pane.tty):
-            return PaneLook(f"{run.agent} is not what reads that pane now; bring it back first")
+            return PaneLook(
+                f"{run.agent} is not reading keys in its pane, as when it is suspended or has no "
+                "screen; bring it to the foreground first"
+            )
         siblings = [it for it in self._store.runs.values() if it.process == run.process]
         if next((it for it in reversed(siblings) if not it.is_over), None) is not run:
             return PaneLook(f"{run.agent} has moved on to another conversation; return to this one")

@@ -233,10 +233,12 @@ class Steering:
                 await asyncio.shield(self._writer.interrupt(run))
         except Refused as refusal:
             if run.phase == "running" and not run.interrupted_at:
-                return f"not interrupted: {refusal}. It goes when the turn ends"
+                return f"not interrupted: {refusal}. The reply will be sent when the turn ends"
         await self.wait_until(run, lambda task: not run.interrupted_at, _STOP_S)
         if run.interrupted_at:
-            return f"{run.agent} was interrupted, but has not stopped; it goes when it has"
+            return (
+                f"{run.agent} was interrupted, but has not stopped; this will be sent when it has"
+            )
         return None
 
     async def _send_now(self, run: AgentRun) -> str | None:

@@ -12,6 +12,7 @@ from textual.widgets import OptionList
 from htmux.errors import HtmuxError
 from htmux.model.permission import Allowance
 from htmux.model.text import plural, shorten
+from htmux.present.permission import ALLOWANCE_REACH
 from htmux.tui.daemon_state import DaemonState, call_each
 from htmux.tui.host_names import host_of
 from htmux.tui.widgets import Hints, TextView, safe_text
@@ -63,9 +64,8 @@ class AllowanceView(Vertical):
         place, self._allowances = self.rows.highlighted or 0, allowances
         self.rows.clear_options().add_options([*map(_draw, allowances)])
         self.rows.highlighted = min(place, len(allowances) - 1) if allowances else None
-        nothing = "No allowance is in force, so every prompt asks."
-        empty = None if allowances else Content.styled(nothing, "$muted")
-        self._status.show(safe_text(failures, "$error") if failures else empty)
+        words = ALLOWANCE_REACH if allowances else "No allowance is in force, so every prompt asks."
+        self._status.show(safe_text(failures, "$error") if failures else safe_text(words, "$muted"))
         self._hints.list_keys([*([("x", "revoke")] if allowances else []), ("escape", "close")])
 
 

@@ -26,8 +26,8 @@ _KEYS = {
         ("^t", "output or conversation"),
     ],
     "Anywhere": [
-        ("^l", "the list, and back"),
-        ("^k", "a question's task, and back"),
+        ("^l", "go to the list, and back"),
+        ("^k", "go to a question's task, and back"),
         ("^o", "go to the tmux pane"),
         ("F2 F3", "history, theme"),
         ("F6", "filter by agent"),

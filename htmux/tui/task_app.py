@@ -19,7 +19,7 @@ from htmux.tui.task_view import TaskView
 
 _RETRY_FOR_S = 10
 _QUESTIONS = {
-    "complete": "Mark it as ended, and drop what waits?",
+    "complete": "Mark it as ended, and drop its unsent replies?",
     "delete": "Delete this task? No file is touched.",
 }
 

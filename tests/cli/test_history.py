@@ -93,8 +93,10 @@ def test_alike_prompts_are_answered_together_and_for_a_time(home):
     done = home.run("ask", "answer", first, "allow", "--alike", "--for", "30m")
     assert f"Also answered 1 alike prompt: {second}" in done.stdout, done.stderr
     assert home.outcome(home.detach(**_PROMPT))["answered_by"]["channel"] == "allowance"
-    listed = home.run("allowance", "list").stdout
-    assert all(it in listed for it in ("left", "used 1 time", "/srv/shop", "Run npm test"))
+    listed = home.run("allowance", "list")
+    (row,) = listed.stdout.splitlines()
+    assert all(it in row for it in ("left", "used 1 time", "/srv/shop", "Run npm test"))
+    assert "every worktree" in listed.stderr
     assert home.run("allowance", "revoke").returncode == 1
     revoke = done.stdout.rpartition(": ht ")[2].split()
     assert home.run(*revoke).stdout == "Revoked 1 allowance.\n"

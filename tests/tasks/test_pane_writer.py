@@ -73,10 +73,10 @@ def test_nothing_goes_into_a_shell(home, tmux, start):
         answer(home, asked, "$(touch pwned)")
     until(lambda: suspended.is_held() and headless.is_held())
     assert "has ended" in exited.send()["reason"]
-    assert "not what reads that pane" in suspended.send()["reason"]
+    assert "not reading keys in its pane" in suspended.send()["reason"]
     os.kill(pid, signal.SIGCONT)  # now it runs in the background
-    assert "not what reads that pane" in suspended.send()["reason"]
-    assert "not what reads that pane" in headless.send()["reason"]
+    assert "not reading keys in its pane" in suspended.send()["reason"]
+    assert "not reading keys in its pane" in headless.send()["reason"]
     os.kill(pid, signal.SIGKILL)
     assert not any("answered" in tmux.screen(agent.pane) for agent in agents)
     assert home.run("ask", "wait", asks[0]["request_id"]).stdout == "$(touch pwned)\n"

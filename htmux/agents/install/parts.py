@@ -208,7 +208,7 @@ class OwnFile(Part):
 
     def add(self, file: TextFile, original: Original, was_installed: bool) -> None:
         if file.text and OWN_FILE_MARK not in file.text:
-            raise Refused(f"{self.path} is not the one that htmux wrote; move it away first")
+            raise Refused(f"{self.path} is not the one that htmux wrote; rename or remove it first")
         file.text = self._text
 
     def remove(self, file: TextFile, original: Original, was_installed: bool) -> None:

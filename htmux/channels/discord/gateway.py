@@ -145,5 +145,7 @@ class Gateway:
         if used >= FREE_LOGINS:
             self._login_due = self._login_due or time.monotonic() + _LOGIN_PAUSE_S
             if time.monotonic() < self._login_due:
-                raise Contested(f"{often}. htmux waits {_LOGIN_PAUSE_S // 60} min before each")
+                raise Contested(
+                    f"{often}. htmux waits {_LOGIN_PAUSE_S // 60} min before each login"
+                )
         self._login_due = None

@@ -70,7 +70,7 @@ def _examine_keys(server: "_ServerQueries", version: str) -> Iterator[Finding]:
         listed = ", ".join(f"prefix {key}" for key in ours)
         yield Finding("ok", "tmux", f"{version}, set up; keys: {listed or 'none'}")
     else:
-        yield Finding("ok", "tmux", f"{version}; the first ask, or `ht tmux init`, sets it up")
+        yield Finding("ok", "tmux", f"{version}; the first question, or `ht tmux init`, sets it up")
     for action, (_, purpose) in prefix_keys.KEYS.items():
         key = prefix_keys.chosen_key(
             action, server.run("show-options", "-gqv", f"@ht-{action}-key")

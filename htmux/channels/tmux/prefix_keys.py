@@ -51,7 +51,7 @@ def in_table(listing: str, table: str) -> set[str]:
 
 
 def describe_skipped(action: str, key: str, fault: str) -> str:
-    return f"prefix {key} {fault}; set @ht-{action}-key to have a key to {KEYS[action][1]}"
+    return f"prefix {key} {fault}; set @ht-{action}-key to choose another key to {KEYS[action][1]}"
 
 
 async def _fault(tmux: Tmux, key: str) -> str | None:

@@ -118,7 +118,9 @@ class WebServer:
     async def _socket(self, request: web.Request) -> web.WebSocketResponse:
         device = self.access.device(request)
         if len(self.sessions) >= MOST_PAGES:
-            raise web.HTTPServiceUnavailable(text=f"The limit of {MOST_PAGES} pages are open.")
+            raise web.HTTPServiceUnavailable(
+                text=f"{MOST_PAGES} pages are open, which is the limit. Close one."
+            )
         socket = web.WebSocketResponse(
             protocols=[SOCKET_PROTOCOL],
             max_msg_size=limits.LINE_BYTES,

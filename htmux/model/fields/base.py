@@ -95,7 +95,7 @@ def describe_bounds(least: object, most: object) -> str:
 
 def bound_faults(least: Any, most: Any) -> Faults:
     if least is not None and most is not None and least > most:
-        yield "min", "is past max; swap them"
+        yield "min", "is greater than max; swap them"
 
 
 def count_faults(least: int | None, most: int | None) -> Faults:

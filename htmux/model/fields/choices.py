@@ -76,7 +76,7 @@ class Choices(Field, kw_only=True):
             elif max(len(choice.id), len(choice.label)) > limits.LABEL_CHARACTERS:
                 yield (
                     f"choices[{index}]",
-                    f"is past the limit of {limits.LABEL_CHARACTERS} characters",
+                    f"is longer than the limit of {limits.LABEL_CHARACTERS} characters",
                 )
             seen.add(choice.id)
 
@@ -127,7 +127,7 @@ class Multi(Choices, tag="multi", kw_only=True):
         yield from super().faults()
         yield from count_faults(self.min, self.max)
         if (self.min or 0) > len(self.choices) + self.other:
-            yield "min", "is more than there are choices; lower it"
+            yield "min", "is more than the number of choices; lower it"
 
 
 class Rank(Choices, tag="rank", kw_only=True):

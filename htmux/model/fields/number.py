@@ -54,7 +54,7 @@ class Number(Field, tag="number", kw_only=True):
     def faults(self) -> Faults:
         for key in ("min", "max", "step"):
             if not abs(getattr(self, key) or 0) < 1e300:
-                yield key, "must be an ordinary number; leave it out for no bound"
+                yield key, "must be an ordinary number; for no limit, leave it out"
         yield from bound_faults(self.min, self.max)
         if self.step is not None and self.step <= 0:
             yield "step", "must be more than 0"

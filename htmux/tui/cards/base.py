@@ -248,7 +248,7 @@ class Card(Vertical):
             return True
         skipped = self._scroll.rows_below(text) - self._scroll.size.height
         above = " PgUp shows skipped lines." if skipped > 0 else ""
-        words = f"Not sent: read this end, then press again.{above}"
+        words = f"Not sent: read to the end, then press again.{above}"
         self.show_message(Content.styled(words, "bold $warning"))
         self._scroll.show_end(text)
         self.guard.restart()

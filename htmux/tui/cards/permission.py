@@ -32,7 +32,7 @@ class PermissionCard(Card):
         ("y  n", "allow once, deny"),
         ("d", "deny with a reason"),
         ("a  m", "see what always, or a change of mode, grants"),
-        ("t", "allow this exact act for a time"),
+        ("t", "allow exactly this for a time"),
         ("c  b", "confirm that, go back"),
         ("e", "list every alike prompt; y or n then answers all"),
     ]

@@ -102,7 +102,7 @@ def test_a_question_that_ends_elsewhere_stays_and_the_next_does_not_take_its_pla
 def test_a_command_is_allowed_only_once_its_end_has_been_on_the_screen(page):
     request_id = page.ask(**permission("echo fine\n" * 200 + "rm -r data"))
     page.press("Allow")
-    page.sees("Not sent: read to this end")
+    page.sees("Not sent: read to the end")
     expect(page.tab.locator(".command .shell-program").last).to_be_in_viewport()
     assert page.is_open(request_id)
     page.press("Allow")

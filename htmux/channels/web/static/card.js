@@ -132,7 +132,7 @@ export class Card {
   mayApprove() {
     const end = this.element.querySelector(".end.unread");
     if (!end) return true;
-    this.#say("Not sent: read to this end, then press again.");
+    this.#say("Not sent: read to the end, then press again.");
     end.scrollIntoView({ block: "center" });
     restartGuard();
     return false;
@@ -227,7 +227,7 @@ export class Card {
   async #finish({ resolved, also_resolved = [] }) {
     if (!resolved) {
       await this.#reload();
-      this.#say("Yours was not used: this had already ended.");
+      this.#say("Your answer was not used: the question had already ended.");
       return;
     }
     const others = also_resolved.length ? `, with ${also_resolved.length} alike` : "";

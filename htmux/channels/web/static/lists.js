@@ -80,6 +80,8 @@ export function allowanceList() {
     drawn = JSON.stringify(allowances);
     const how = "Choose “For a time” on a permission prompt, and alike ones are allowed for you.";
     const rows = make("div", "rows", allowances.map(draw));
+    const reach = "An allowance covers its folder in every worktree of the same repository.";
+    rows.append(make("p", "muted", reach));
     fill(element, allowances.length ? rows : emptyState("allowances", "No allowances", how));
   }
   /** @param {{id: string, title: string, act: string, folder: string, expires_at: number, used: number}} it */
