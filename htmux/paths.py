@@ -54,6 +54,10 @@ def attachments_dir() -> str:
     return os.path.join(state_dir(), "attachments")
 
 
+def patch_folders_dir() -> str:
+    return os.path.join(state_dir(), "patch-folders")
+
+
 def runtime_dir() -> str:
     # Never TMPDIR or XDG_RUNTIME_DIR: cron and MCP hosts strip them, which would mean two daemons.
     return home() or f"/tmp/htmux-{os.getuid()}"

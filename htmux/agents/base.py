@@ -59,6 +59,9 @@ class Agent(ABC):
         and `activity` to their limits.
         """
 
+    def remember(self, event: Json) -> None:  # noqa: B027
+        """Keeps what a later event leaves out. If it fails, the event is still reported."""
+
     def decide_alone(self, event: Json) -> Json | None:
         """What the hook prints at once, with no report and no question."""
         return None

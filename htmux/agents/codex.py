@@ -28,6 +28,7 @@ _WHY_NO_SERVER = "since htmux cannot tell the panes of windows that share a serv
 # Codex gives an MCP server only the environment variables that are listed for it.
 _SERVER_VARIABLES = ["TMUX", "TMUX_PANE", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "HT_HOME", "HT_TMUX"]
 _SERVER_VARIABLES += ["HT_SOCKET_PATH", "HT_SURFACE", "HT_WORKSPACE", "HT_AGENT"]
+_PATCH_TOOL = "apply_patch"
 _NETWORK = "network-access "
 _DIALOG_HINT = r"(?i).*(enter to (confirm|select|submit)|esc back|esc to (cancel|go back))"
 
@@ -77,6 +78,15 @@ class Codex(CommonFormatAgent):
             caveat="; hooks run only once you trust them under /hooks",
         )
 
+    def remember(self, event: Json) -> None:
+        if event.get("tool_name") == _PATCH_TOOL:
+            from htmux.agents.hooks import patch_folders
+
+            if event["hook_event_name"] == "PreToolUse":
+                patch_folders.remember(event)
+            elif event["hook_event_name"] == "PostToolUse":
+                patch_folders.forget(event)
+
     def read_event(self, event: Json) -> Json | None:
         report = super().read_event(event)
         return report and {**report, "transcript": event.get("transcript_path")}
@@ -109,10 +119,15 @@ class Codex(CommonFormatAgent):
             # This is no reason but the thing asked for, so another host is another call.
             given = {**given, "network access": given["description"].removeprefix(_NETWORK)}
             given["description"] = "It asks for access to the network."
-        return super().requested_call({**event, "tool_input": given})
+        call = super().requested_call({**event, "tool_input": given})
+        if call.tool == _PATCH_TOOL:
+            from htmux.agents.hooks import patch_folders
+
+            call.run_in(patch_folders.take(event))
+        return call
 
     def identify_call(self, tool: str, given: Json) -> object:
-        if tool in ("Bash", "apply_patch"):
+        if tool in ("Bash", _PATCH_TOOL):
             # It asks for the network while the command already runs, so that denial is never late.
             return [given["command"], str(given.get("description")).startswith(_NETWORK)]
         return super().identify_call(tool, given)

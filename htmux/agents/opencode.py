@@ -112,6 +112,7 @@ def _preview(event: Json) -> tuple[RequestedCall, CallPreview | None]:
     permission, facts = request["permission"], request["metadata"]
     if permission == "bash":
         call = RequestedCall(permission, {**given, **facts}, cwd)
+        call.run_in(given.get("workdir"))
         return call, call.command(call.inputs.pop("command"))
     if permission == "webfetch":
         call = RequestedCall(permission, {**given, "url": facts["url"]}, cwd)

@@ -87,6 +87,7 @@ class QwenCode(CommonFormatAgent):
         take = call.inputs.pop
         match call.tool:
             case "run_shell_command":
+                call.run_in(call.inputs.get("directory"))
                 return call.command(take("command"))
             case "edit" if call.inputs["old_string"]:
                 edit = take("old_string"), take("new_string"), take("replace_all", False)

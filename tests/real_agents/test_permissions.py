@@ -125,6 +125,37 @@ def test_its_own_question_is_answered(bench):
 
 
 @pytest.mark.agents("codex")
+def test_a_call_in_another_folder_is_shown_there_and_needs_its_own_approval(bench):
+    bench.install()
+    (other := bench.home / "other").mkdir()
+    for folder in (bench.project, other):
+        (folder / "notes.txt").write_text(f"of {folder.name}\n")
+    patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Delete File: notes.txt\n*** End Patch\nEOF"
+    asking = {"sandbox_permissions": "require_escalated", "justification": "To tidy up"}
+    window = bench.start(*bench.agent.asks_about_edits)
+    script = window.prompt(
+        "Tidy up",
+        Call("exec_command", {"cmd": patch}),
+        Call("exec_command", {"cmd": f"cd {other} && {patch}"}),
+        Call("exec_command", {"cmd": patch, "workdir": str(other)}),
+        Call("exec_command", {"cmd": "rm notes.txt", "workdir": str(other), **asking}),
+    )
+    question = window.question()
+    assert question["title"] == "Delete notes.txt"
+    bench.answer(question, "allow", "--for", "5m")
+    for done in (1, 2):
+        script.result(done)
+        assert (other / "notes.txt").exists()
+        question = window.question()
+        assert question["title"] == f"Delete {other}/notes.txt"
+        assert question["subject"]["cwd"] == str(other) and "-of other" in question["body"]
+        bench.answer(question, "deny")
+    script.result(3)
+    question = window.question()
+    assert (question["title"], question["subject"]["cwd"]) == ("Run rm notes.txt", str(other))
+
+
+@pytest.mark.agents("codex")
 def test_under_automatic_review_nobody_is_asked(bench):
     bench.install()
     window = bench.start("-c", 'approvals_reviewer="auto_review"')

@@ -37,12 +37,18 @@ class RequestedCall:
 
     def __init__(self, tool: str, inputs: Json, cwd: str) -> None:
         self.tool, self.inputs, self.cwd = _text(tool), {**inputs}, cwd
+        self._session_folder = cwd
         # To an MCP tool these are data, such as the text of an issue that it would publish.
         keys = () if tool.startswith("mcp_") else _REASON_KEYS
         reasons = [self.inputs.pop(key) for key in keys if isinstance(inputs.get(key), str)]
         self.reason = "\n".join(dict.fromkeys(reasons)).strip()
         self.whole_call = json.dumps([tool, self.inputs], sort_keys=True)
         """Equal for calls that differ only in their stated reason."""
+
+    def run_in(self, folder: str | None) -> None:
+        """The call has a working folder of its own. Call it before making a preview."""
+        if folder:
+            self.cwd = os.path.normpath(os.path.join(self.cwd, folder))
 
     def describe(self, preview: CallPreview | None) -> Json:
         """The title, body, body format, subject and reason of the question."""
@@ -66,7 +72,7 @@ class RequestedCall:
         """`changes` has a verb and a path for each file that the patch changes."""
         if len(changes) == 1:
             return self.on_file(*changes[0], _text(patch), "diff")
-        names = ", ".join(name_in_folder(path, self.cwd) for _, path in changes)
+        names = ", ".join(self._name(path) for _, path in changes)
         title = _title(f"Change {len(changes)} files:", names) if changes else "Apply a patch"
         return CallPreview(title, _text(patch), "diff")
 
@@ -95,7 +101,7 @@ class RequestedCall:
         return self.on_file("Overwrite", path, "\n".join(diff_header(path, path) + hunks), "diff")
 
     def on_file(self, verb: str, path: str, text: str, body_format: str = "plain") -> CallPreview:
-        title = _title(verb, name_in_folder(_text(path), self.cwd), keep_end=True)
+        title = _title(verb, self._name(_text(path)), keep_end=True)
         return CallPreview(title, text, body_format, {"path": os.path.join(self.cwd, path)})
 
     def exists(self, path: str) -> bool:
@@ -109,6 +115,10 @@ class RequestedCall:
                 with open(on_disk, encoding="utf-8", newline="") as file:
                     return file.read()
         return None
+
+    def _name(self, path: str) -> str:
+        """A title may be all that is read, so a file outside the session's folder is in full."""
+        return name_in_folder(os.path.join(self.cwd, path), self._session_folder)
 
     def _on_disk(self, path: str) -> str:
         return path_on_disk(os.path.join(self.cwd, _text(path)))

@@ -24,6 +24,8 @@ def run_hook(agent: Agent, payload: bytes, timeout_ms: int | None) -> Json | Non
     """The decision to print. None, or any exception, means that there is none."""
     started_at = time.time_ns() // 1_000_000
     event = json.loads(payload)
+    with contextlib.suppress(HtmuxError, OSError, LookupError):
+        agent.remember(event)
     if output := agent.decide_alone(event):
         return output
     if not (report := agent.read_event(event)):

@@ -8,8 +8,14 @@ PATCH = "*** Begin Patch\n*** Delete File: a.py\n*** End Patch"
 TOKEN = "ghp_" + "AbCdEfGhIjKlMnOpQrStUvWxYz0123456789"
 
 
+@pytest.fixture(autouse=True)
+def _own_state_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("HT_HOME", str(tmp_path_factory.mktemp("state")))
+
+
 def preview(event):
     agent = load_agent("codex" if event["tool_name"] == "apply_patch" else "claude")
+    agent.remember({**event, "hook_event_name": "PreToolUse", "tool_use_id": "call_1"})
     question = agent.question(event)
     return {key: question[key] for key in ("title", "body", "body_format")}
 
