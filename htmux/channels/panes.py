@@ -1,6 +1,6 @@
 """The interface to a terminal multiplexer's panes. The tmux channel implements it."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from htmux.model.request import Origin, Place
@@ -28,8 +28,13 @@ class Panes(Protocol):
     async def inspect(self, surface_id: str) -> PaneState | None:
         """None if that surface is not a live pane."""
 
-    async def paste(self, surface_id: str, text: str) -> bool:
-        """Paste text into the pane as one bracketed paste, and press Enter. False if it failed."""
+    async def paste(
+        self, surface_id: str, text: str, may_submit: Callable[[], Awaitable[bool]]
+    ) -> bool:
+        """Paste text into the pane as one bracketed paste, and press Enter.
+
+        `may_submit` is asked just before Enter. False if it refused, or if anything failed.
+        """
 
     async def capture(self, surface_id: str, lines: int = 0, styled: bool = False) -> str | None:
         """The pane's screen, or with `lines` its last lines, scrollback included.

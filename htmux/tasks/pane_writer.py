@@ -208,14 +208,30 @@ class PaneWriter:
         memory.activity, memory.pasted = None, text
         self._store.update(run)
         self._publish_when_unconfirmed(run)
-        if not await self._context.panes.paste(run.pane_id, text):
+        if failure := await self._paste_and_submit(run, text):
             if answers and run.is_unknown_since("pasted"):
                 run.phase = before
-            return "tmux could not paste into the pane"
+            return failure
         for queued in answers:
             broker.store.mark_collected(queued.request_id)
             queue.remove(queued.request_id)
         return None
+
+    async def _paste_and_submit(self, run: AgentRun, text: str) -> str | None:
+        """Enter comes a moment after the text, and would approve a dialog that has opened since."""
+        obstacle = None
+
+        async def may_submit() -> bool:
+            nonlocal obstacle
+            look = await self._screens.look(run)
+            obstacle = holds.why_not_ready(run) if run.has_dialog or run.is_over else look.obstacle
+            return not obstacle
+
+        if await self._context.panes.paste(run.pane_id, text, may_submit):
+            return None
+        if obstacle:
+            return f"it was pasted, but Enter was not pressed: {obstacle}"
+        return "tmux could not paste into the pane"
 
     def _publish_when_unconfirmed(self, run: AgentRun) -> None:
         delay_s = settings.prompt_report_s + 0.1

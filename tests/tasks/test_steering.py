@@ -81,10 +81,29 @@ def test_enter_is_pressed_again_only_if_the_box_holds_just_the_reply(home, agent
     stop(agent)
     with home.connect() as peer:
         send(peer, "task.reply", id=agent.id, text="Go on")
-        until(agent.typed)
+        agent.prompts()
         agent.show(screen)
         hold(agent, "has not reported it")
     assert agent.typed() == "\x1b[200~Go on\x1b[201~" + "\r" * enters
+
+
+@pytest.mark.parametrize("is_drawn", [False, True])
+def test_enter_stays_out_of_a_dialog_that_opens_after_the_paste(home, agent, is_drawn):
+    home.alter_daemons("import htmux.channels.tmux.pane_commands as it; it._PASTE_SETTLE_S = 1")
+    home.kill_daemon()
+    home.connect().close()
+    stop(agent, box("wait"))  # so that only `send` pastes, and its result says what happened
+    asked = agent.ask()
+    home.call("agent.ask_answer", **asked, value="yes")
+    with home.connect() as peer:
+        send(peer, "task.send", id=agent.id)
+        until(agent.typed)
+        if is_drawn:
+            agent.show(DIALOG)
+        else:
+            agent.report("permission", fingerprint="f", subagent="background")
+        assert "Enter was not pressed: claude has a dialog" in peer.read()["result"]["reason"]
+    assert agent.typed().endswith("\x1b[201~") and agent.is_held()
 
 
 def test_a_reply_waits_out_a_draft_a_dialog_and_copy_mode(home, tmux, agent):

@@ -1,7 +1,7 @@
 """The tmux channel: finds, inspects and pastes into panes, and passes events to each server."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 import anyio
 
@@ -66,9 +66,13 @@ class TmuxChannel:
         server, pane = found
         return PaneState(pane.pid, pane.tty, pane.is_in_mode, server.visited_at(pane), pane.title)
 
-    async def paste(self, surface_id: str, text: str) -> bool:
+    async def paste(
+        self, surface_id: str, text: str, may_submit: Callable[[], Awaitable[bool]]
+    ) -> bool:
         found = self._locate(surface_id)
-        return bool(found and await pane_commands.paste(found[0].tmux, found[1].id, text))
+        return bool(
+            found and await pane_commands.paste(found[0].tmux, found[1].id, text, may_submit)
+        )
 
     async def capture(self, surface_id: str, lines: int = 0, styled: bool = False) -> str | None:
         if not (found := self._locate(surface_id)):

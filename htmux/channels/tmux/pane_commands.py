@@ -5,7 +5,7 @@ Input is always pasted, since send-keys would reach every pane of a synchronised
 
 import os
 import string
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 import anyio
 
@@ -20,12 +20,14 @@ _KEYS = {
 }
 
 
-async def paste(tmux: Tmux, pane_id: str, text: str) -> bool:
-    """One bracketed paste, and then Enter."""
+async def paste(
+    tmux: Tmux, pane_id: str, text: str, may_submit: Callable[[], Awaitable[bool]]
+) -> bool:
+    """One bracketed paste, and then Enter if `may_submit` agrees."""
     if not await _write(tmux, pane_id, text.encode(), "-p"):
         return False
     await anyio.sleep(_PASTE_SETTLE_S)
-    return await _write(tmux, pane_id, _KEYS["Enter"])
+    return await may_submit() and await _write(tmux, pane_id, _KEYS["Enter"])
 
 
 async def press(tmux: Tmux, pane_id: str, key: str) -> bool:
