@@ -48,9 +48,18 @@ class Tasks(Protocol):
         """
 
     async def send(
-        self, task_id: str, caller: Caller, *, now: bool = False, again: bool = False
+        self,
+        task_id: str,
+        caller: Caller,
+        *,
+        now: bool = False,
+        again: bool = False,
+        reply_id: str | None = None,
     ) -> SendResult:
-        """Releases what is held. `now` interrupts first; `again` repeats an unconfirmed reply."""
+        """Releases what is held, or only the reply with that id.
+
+        `now` interrupts first, and `again` repeats an unconfirmed reply.
+        """
 
     async def interrupt(self, task_id: str, caller: Caller) -> Task:
         """Stops the agent's turn."""

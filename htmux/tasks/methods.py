@@ -63,6 +63,8 @@ class SendParams(Struct, kw_only=True):
     origin: Origin | None = None
     now: bool = False
     again: bool = False
+    reply_id: Name | None = None
+    """Only this reply. Whatever else is held stays so."""
     channel: Name = "socket"
 
 
@@ -164,7 +166,9 @@ class TaskMethods:
         if task_id is None:
             return SendResult(False, "no answer is waiting to be sent there")
         caller = _caller(session, params.channel)
-        return await self._steering.send(task_id, caller, now=params.now, again=params.again)
+        return await self._steering.send(
+            task_id, caller, now=params.now, again=params.again, reply_id=params.reply_id
+        )
 
     async def _unqueue(self, session: Session, params: UnqueueParams) -> Task:
         """Remove a waiting reply, by its place counted from 1 or its id, or else all of them."""

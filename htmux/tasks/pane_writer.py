@@ -42,15 +42,17 @@ class PaneWriter:
             if run.is_unknown_since("pasted"):
                 self._publish_when_unconfirmed(run)
 
-    async def send(self, run: AgentRun, *, by_person: bool) -> str | None:
-        """Sends the next prompt. Returns why nothing was sent, or None if it was."""
+    async def send(
+        self, run: AgentRun, *, by_person: bool, reply_id: str | None = None
+    ) -> str | None:
+        """Sends the next prompt, or that reply. Returns why nothing was sent, or None if it was."""
         memory = self._store.memory(run)
         async with memory.keyboard:
             while True:
                 await anyio.sleep(max(0, memory.not_before - self._now()) / 1000)
                 if (
                     reason := holds.why_not_ready(run)
-                    if self._next(run, by_person)
+                    if self._next(run, by_person, reply_id)
                     else NOTHING_WAITS
                 ):
                     return reason
@@ -59,7 +61,7 @@ class PaneWriter:
                 if memory.reports == reports:
                     break
             # Nothing is awaited from here to the paste, so no hook can report in between.
-            if not (prompt := self._next(run, by_person)):
+            if not (prompt := self._next(run, by_person, reply_id)):
                 return NOTHING_WAITS
             if reason := holds.why_not_ready(run):
                 return reason
@@ -120,14 +122,15 @@ class PaneWriter:
                 memory.pasted = ""
                 await self._context.panes.press(run.pane_id, "Enter")
 
-    def _next(self, run: AgentRun, by_person: bool) -> Reply | list[QueuedPrompt] | None:
+    def _next(
+        self, run: AgentRun, by_person: bool, reply_id: str | None = None
+    ) -> Reply | list[QueuedPrompt] | None:
         """The oldest reply that may go, or all answers together if one of them is older."""
         if not self._store.has(run):
             return None
-        answers = [
-            it for it in self._store.queue.answers_for(run.id) if by_person or not it.was_tried
-        ]
-        replies = self._store.replies.of(run.id)
+        waiting = self._store.queue.answers_for(run.id) if reply_id is None else []
+        answers = [it for it in waiting if by_person or not it.was_tried]
+        replies = [it for it in self._store.replies.of(run.id) if reply_id in (None, it.reply_id)]
         reply = next((it for it in replies if not it.was_tried and not it.is_stale(run)), None)
         if reply and all(reply.created_at <= (it.answered_at or 0) for it in answers):
             return reply

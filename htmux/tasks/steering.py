@@ -105,27 +105,39 @@ class Steering:
         return ReplyResult(reply_id=reply_id, state="delivered", task=task)
 
     async def send(
-        self, task_id: str, caller: Caller, *, now: bool = False, again: bool = False
+        self,
+        task_id: str,
+        caller: Caller,
+        *,
+        now: bool = False,
+        again: bool = False,
+        reply_id: str | None = None,
     ) -> SendResult:
         run = self._admit("send", task_id, caller)
         replies, is_late = self._store.replies, self._is_paste_unconfirmed(run)
-        for reply, shown in zip(replies.of(run.id), self._store.task(run).queued, strict=True):
-            if shown.hold and (again if reply.was_tried else reply.is_stale(run)):
+        chosen = [it for it in replies.of(run.id) if reply_id in (None, it.reply_id)]
+        if reply_id is not None and not chosen:
+            raise Refused(f"no such reply is waiting; see {holds.command_for(run, 'get')}")
+        held = {it.reply_id: it.hold for it in self._store.task(run).queued if it.hold}
+        for reply in chosen:
+            if reply.reply_id in held and (again if reply.was_tried else reply.is_stale(run)):
                 replies.release(reply)
-        untried = [it for it in replies.of(run.id) if not it.was_tried]
-        if not untried and not self._store.queue.answers_for(run.id):
-            unconfirmed = (it.hold for it in self._store.task(run).queued if it.hold)
+        has_answers = reply_id is None and self._store.queue.answers_for(run.id)
+        if all(it.was_tried for it in chosen) and not has_answers:
+            unconfirmed = (held[it.reply_id] for it in chosen if it.reply_id in held)
             return SendResult(False, next(unconfirmed, NOTHING_WAITS))
         if is_late:
             run.phase = "turn_complete"
         # The lock is fair, so this comes before the try that the update starts.
         if not now or run.takes_prompt:
-            sending = asyncio.ensure_future(self._writer.send(run, by_person=True))
+            sending = asyncio.ensure_future(
+                self._writer.send(run, by_person=True, reply_id=reply_id)
+            )
             self._store.update(run)
             reason = await asyncio.shield(sending)
         else:
             self._store.update(run)
-            reason = await self._send_now(run)
+            reason = await self._send_now(run, reply_id)
         return SendResult(not reason, reason)
 
     async def interrupt(self, task_id: str, caller: Caller) -> Task:
@@ -241,7 +253,7 @@ class Steering:
             )
         return None
 
-    async def _send_now(self, run: AgentRun) -> str | None:
+    async def _send_now(self, run: AgentRun, reply_id: str | None) -> str | None:
         def untried(task: Task) -> int:
             return len(task.unsent) + sum(it.state != "unconfirmed" for it in task.queued)
 
@@ -253,7 +265,7 @@ class Steering:
         )
         if untried(task) < before:
             return None
-        return await asyncio.shield(self._writer.send(run, by_person=True))
+        return await asyncio.shield(self._writer.send(run, by_person=True, reply_id=reply_id))
 
     def _is_paste_unconfirmed(self, run: AgentRun) -> bool:
         return holds.is_paste_unconfirmed(run, self._context.broker.now())

@@ -138,6 +138,21 @@ def test_a_reply_to_an_earlier_turn_is_held_and_interrupts_nothing(agent):
     assert agent.prompts(2) == ["no", "yes"]
 
 
+def test_sending_one_held_reply_leaves_the_others_held(agent):
+    turn = agent.task()["turn"]
+    agent.report("prompted", prompt="Drop the database")
+    stop(agent)
+    for text in ("yes, go ahead", "wait"):
+        assert agent.call("reply", text=text, turn=turn, reply_id=text)["state"] == "held"
+    assert "no such reply" in agent.refusal("send", reply_id="gone")
+    assert agent.call("send", reply_id="wait") == {"sent": True}
+    hold(agent, "has not reported it", place=1)
+    assert "has not reported it" in agent.call("send", reply_id="wait")["reason"]
+    assert agent.call("send", reply_id="wait", again=True) == {"sent": True}
+    assert agent.prompts(2) == ["wait", "wait"]
+    hold(agent, "another turn")
+
+
 def test_an_interrupt_is_pressed_once_and_never_into_a_dialog(home, agent):
     agent.show(DIALOG)
     assert "dialog open" in agent.refusal("interrupt")
