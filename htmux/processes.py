@@ -8,17 +8,11 @@ from importlib import import_module
 from typing import NamedTuple
 
 import psutil
-from msgspec import Struct
+
+from htmux.model.caller import ProcessIdentity as ProcessIdentity
 
 _MOST_ANCESTORS = 16
 _PTS_MAJOR = 136
-
-
-class ProcessIdentity(Struct, frozen=True):
-    """A pid with its start time, since a pid alone is later given to another process."""
-
-    pid: int
-    started: float
 
 
 class ProcessFacts(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from htmux.internal_settings import settings
 from htmux.model.request import AgentAsker, Process
-from htmux.processes import ProcessFacts, ProcessIdentity, facts_of_ancestors, identity_of
+from htmux.processes import ProcessFacts, ProcessIdentity, facts_of_ancestors
 
 _INTERPRETER = re.compile(r"(?i)node(js)?|bun|deno|python[\d.]*")
 
@@ -39,8 +39,8 @@ class AgentFinder:
         self.reported: Callable[[], Mapping[ProcessIdentity, str]] = dict
         """The processes that hooks have shown to be agents, each with its agent's id."""
 
-    def trace(self, pid: int | None) -> Ancestry:
-        if not (identity := identity_of(pid)):
+    def trace(self, identity: ProcessIdentity | None) -> Ancestry:
+        if not identity:
             return Ancestry()
         (processes, named), reported = self._cached_walk(identity), self.reported()
         for index, (process, by_name) in enumerate(named.items()):

@@ -15,6 +15,7 @@ from htmux.model.caller import Caller
 from htmux.model.permission import ALLOW, DENY
 from htmux.model.request import SECRET_ID_PREFIX, Request
 from htmux.model.text import visible
+from htmux.processes import identity_of
 
 _SETTING = 'The person can permit this with self_answers = "allow" under [ask] in config.toml.'
 
@@ -34,7 +35,7 @@ class Policy:
 
     def identify(self, caller: Caller) -> tuple[Caller, Ancestry]:
         """The caller with its agent. This goes by its process, not by what it says of itself."""
-        ancestry = self.agents.trace(caller.peer_pid or caller.pid)
+        ancestry = self.agents.trace(caller.peer or identity_of(caller.pid))
         return (replace(caller, agent=ancestry.agent) if ancestry.agent else caller), ancestry
 
     def require_person(self, caller: Caller, act: str) -> None:

@@ -17,6 +17,7 @@ _encode = msgspec.json.Encoder().encode
 _requests = msgspec.json.Decoder(Request)
 _responses = msgspec.json.Decoder(ResponseRecord)
 ENTRY_COLUMNS = "id, CAST(request AS BLOB), CAST(response AS BLOB)"
+_ID = re.compile(r"\w+:([0-9]{1,18})")
 _UNSYNCED_ROWS = 1000  # SQLite syncs its log every 1,000 pages, and a row takes at least one
 log = logging.getLogger(__name__)
 
@@ -112,7 +113,7 @@ def read_entries(rows: Iterable[Sequence[Any]]) -> Iterator[Entry]:
 
 
 def _row(request_id: str) -> int:
-    match = re.fullmatch(r"\w+:([0-9]{1,18})", request_id)
+    match = _ID.fullmatch(request_id)
     return int(match[1]) if match else 0
 
 

@@ -29,7 +29,7 @@ async def caller_of(
         channel=channel,
         user=_user_name(),
         pid=session.pid,
-        peer_pid=session.pid,
+        peer=session.process,
         may_answer_secrets=may_answer_secrets,
     )
     if not origin:

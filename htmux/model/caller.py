@@ -5,6 +5,13 @@ from msgspec import Struct
 from htmux.model.response import AnsweredBy
 
 
+class ProcessIdentity(Struct, frozen=True):
+    """A pid with its start time, since a pid alone is later given to another process."""
+
+    pid: int
+    started: float
+
+
 class Caller(Struct, frozen=True, kw_only=True):
     channel: str
     user: str | None = None
@@ -13,7 +20,7 @@ class Caller(Struct, frozen=True, kw_only=True):
     surface: str | None = None
     may_answer_secrets: bool = False
     """It is one of htmux's own screens, which hide a secret as it is typed and keep no copy."""
-    peer_pid: int | None = None
+    peer: ProcessIdentity | None = None
     """The process at the socket's other end. For another machine, that is ssh."""
     agent: str | None = None
     """The agent that its process belongs to. The broker fills this in."""

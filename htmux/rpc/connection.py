@@ -21,6 +21,7 @@ from htmux.rpc.session import ALL_SCOPES, Session
 UNREAD_EVENT_BYTES = 8 * 1024 * 1024
 _PROBE_S = 0.2
 _SPARE_DESCRIPTORS = 16
+_READ_BUFFER = bytearray(256 * 1024)  # shared, since each read is copied out of it at once
 
 
 def _peer(sock: socket.socket) -> tuple[int, int]:
@@ -35,7 +36,7 @@ def _peer(sock: socket.socket) -> tuple[int, int]:
     return pid, uid
 
 
-class Connection(asyncio.Protocol, Session):
+class Connection(asyncio.BufferedProtocol, Session):
     """Only the daemon's own user can connect, so it has every scope."""
 
     def __init__(self, methods: Registry, all_connections: set["Connection"]) -> None:
@@ -62,8 +63,11 @@ class Connection(asyncio.Protocol, Session):
             self._fail(codes.UNAVAILABLE, "this daemon belongs to another user")
             self._transport.close()
 
-    def data_received(self, data: bytes) -> None:
-        *ends, rest = data.split(b"\n")
+    def get_buffer(self, sizehint: int) -> bytearray:
+        return _READ_BUFFER
+
+    def buffer_updated(self, nbytes: int) -> None:
+        *ends, rest = _READ_BUFFER[:nbytes].split(b"\n")
         for end in ends:
             self._add(end)
             self._end_line()
@@ -124,7 +128,7 @@ class Connection(asyncio.Protocol, Session):
                 "--detach, or raise `ulimit -n` and run `ht daemon restart`."
             )
 
-    def _add(self, piece: bytes) -> None:
+    def _add(self, piece: bytearray) -> None:
         if self._is_skipping:
             return
         self._partial += piece
@@ -142,17 +146,16 @@ class Connection(asyncio.Protocol, Session):
         if line:
             call = asyncio.get_running_loop().create_task(self._serve(line))
             self._calls.add(call)
-            call.add_done_callback(self._finish)
 
     async def _serve(self, line: bytes) -> None:
-        while not self._writable.is_set():
-            await self._writable.wait()
-        if (reply := await dialects.reply_to(line, self, self._methods)) is not None:
-            self._send(reply)
-
-    def _finish(self, call: asyncio.Task[None]) -> None:
-        self._calls.discard(call)
-        self._close_if_done()
+        try:
+            while not self._writable.is_set():
+                await self._writable.wait()
+            if (reply := await dialects.reply_to(line, self, self._methods)) is not None:
+                self._send(reply)
+        finally:  # not a done callback, which would cost another turn of the event loop
+            self._calls.discard(asyncio.current_task())
+            self._close_if_done()
 
     def _close_if_done(self) -> None:
         if self._at_eof and self._is_done():

@@ -1,6 +1,6 @@
 """Turns a message into JSON in pieces, so that other calls can run while a long list is sent."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -34,9 +34,12 @@ def is_short(message: Any) -> bool:
     if isinstance(message, list):
         return False
     result = message.get("result")
+    members: Iterable[Any] = [result]
     if isinstance(result, msgspec.Struct):
-        return not any(map(_is_long_list, astuple(result)))
-    return not any(map(_is_long_list, result.values() if isinstance(result, dict) else [result]))
+        members = astuple(result)
+    elif isinstance(result, dict):
+        members = result.values()
+    return not any(map(_is_long_list, filter(None, members)))
 
 
 def encode_in_pieces(message: Any) -> Iterator[bytes]:

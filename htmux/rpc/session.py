@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 from htmux.model.caller import Caller
+from htmux.processes import ProcessIdentity, identity_of
 
 Scope = Literal["common", "ask", "answer", "admin"]
 """What a method is for. Every session may call the `common` methods."""
@@ -31,6 +33,11 @@ class Session(ABC):
         """How many of its batches still have calls that have not begun."""
         self.on_close: dict[str, Callable[[], object]] = {}
         """Clean-ups by name. A subscription's name ends in `subscribe`."""
+
+    @cached_property
+    def process(self) -> ProcessIdentity | None:
+        """The client's process, read once. None if it is not known, or had ended by then."""
+        return identity_of(self.pid)
 
     @abstractmethod
     def notify(self, method: str, params: Any) -> None:

@@ -1,12 +1,23 @@
-"""The baseline for a cycle: asyncio and a dict, with no checks and no storage."""
+"""The baseline for a cycle: asyncio and a dict, with no checks and no storage.
+
+Given a second path, it also commits each ask and each answer to a database there, as htmux does.
+"""
 
 import asyncio
 import itertools
 import json
+import sqlite3
 import sys
+import time
 
 questions = {}
 ids = itertools.count(1)
+database = None
+_SCHEMA = """
+PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;
+CREATE TABLE questions (id INTEGER PRIMARY KEY, request TEXT, response TEXT, resolved_at INTEGER);
+CREATE INDEX by_resolution ON questions (resolved_at);
+"""
 
 
 def reply(writer, call_id, result):
@@ -17,10 +28,15 @@ def run(writer, call_id, method, params):
     if method == "agent.ask_user":
         request_id = f"req:{next(ids)}"
         questions[request_id] = {**params, "request_id": request_id}, writer, call_id
+        if database:
+            database.execute("INSERT INTO questions (request) VALUES (?)", [json.dumps(params)])
     elif method == "agent.ask_pending":
         reply(writer, call_id, {"pending": [request for request, *_ in questions.values()]})
     else:
         _, *asker = questions.pop(params["request_id"])
+        if database:
+            row = json.dumps(params), int(time.time() * 1000), int(params["request_id"][4:])
+            database.execute("UPDATE questions SET response = ?, resolved_at = ? WHERE id = ?", row)
         reply(*asker, {**params, "action": "ok"})
         reply(writer, call_id, {"resolved": True})
 
@@ -39,4 +55,7 @@ async def serve(path):
 
 
 if __name__ == "__main__":
+    if sys.argv[2:]:
+        database = sqlite3.connect(sys.argv[2], isolation_level=None)
+        database.executescript(_SCHEMA)
     asyncio.run(serve(sys.argv[1]))

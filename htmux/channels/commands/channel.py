@@ -69,8 +69,9 @@ class EventChannel:
             self._first_events.append(event)
         else:
             self._first_events.clear()
-        with contextlib.suppress(Refused):  # `ht doctor` reports it; the last good one holds
-            self._config.current()
+        if event.event != "ask.opened":  # the ask has just read the config
+            with contextlib.suppress(Refused):  # `ht doctor` reports it; the last good one holds
+                self._config.current()
         commands = [it for it in self._config.last_good.on if event.event in it.events]
         if not commands:
             return

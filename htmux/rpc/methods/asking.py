@@ -1,9 +1,10 @@
 """The methods that ask and wait."""
 
+import asyncio
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 
-import anyio
 from msgspec import Struct
 
 from htmux.channels.context import ChannelContext
@@ -47,7 +48,7 @@ class AskMethods:
         self._context = context
         self._broker = context.broker
         self._uploads = uploads
-        self._waiting: set[anyio.Event] = set()
+        self._waiting: set[asyncio.Future[ResponseRecord | None]] = set()
         context.methods.add("agent.ask_user", self._ask_user, "ask")
         context.methods.add("agent.ask_open", self._open, "ask")
         context.methods.add("agent.ask_wait", self._wait, "ask")
@@ -56,8 +57,8 @@ class AskMethods:
 
     def fail_waiting_calls(self) -> None:
         """End every call that waits for a response with the error that the daemon was stopped."""
-        for wake_up in self._waiting:
-            wake_up.set()
+        for outcome in self._waiting:
+            _set_once(outcome, None)
 
     async def _ask_user(self, session: Session, ask: Ask) -> ResponseRecord | OpenResult:
         """Ask, and reply when the question resolves; with `detach`, or for a notice, at once."""
@@ -119,7 +120,7 @@ class AskMethods:
         )
         self._read_html_upload(session, ask)
         # Before anything that waits, since a client that wants no reply may exit at once.
-        ancestry = self._broker.policy.agents.trace(session.pid)
+        ancestry = self._broker.policy.agents.trace(session.process)
         place = await locate(
             self._context.panes, session, ask.origin, ask.surface_id, ask.workspace
         )
@@ -193,21 +194,21 @@ class AskMethods:
         return response
 
     async def _wait_for_response(self, request_id: str) -> ResponseRecord:
-        wake_up, response = anyio.Event(), None
-
-        def on_resolved(record: ResponseRecord) -> None:
-            nonlocal response
-            if not wake_up.is_set():
-                response = record
-                wake_up.set()
-
-        unsubscribe = self._broker.on_resolved(request_id, on_resolved)
-        self._waiting.add(wake_up)
+        outcome: asyncio.Future[ResponseRecord | None] = asyncio.Future()
+        unsubscribe = self._broker.on_resolved(request_id, partial(_set_once, outcome))
+        self._waiting.add(outcome)
         try:
-            await wake_up.wait()
+            response = await outcome
         finally:
-            self._waiting.discard(wake_up)
+            self._waiting.discard(outcome)
             unsubscribe()
         if not response:
             raise Unavailable(STOPPED)
         return response
+
+
+def _set_once(
+    outcome: asyncio.Future[ResponseRecord | None], response: ResponseRecord | None
+) -> None:
+    if not outcome.done():
+        outcome.set_result(response)

@@ -110,7 +110,7 @@ class SystemMethods:
 
     async def _caller(self, session: Session, params: NoParams) -> CallerResult:
         """Internal to --host: the agent that the calling process belongs to, if any."""
-        return CallerResult(self._context.broker.policy.agents.trace(session.pid).agent)
+        return CallerResult(self._context.broker.policy.agents.trace(session.process).agent)
 
     async def _introduce(self, session: Session, params: IntroduceParams) -> bool:
         """Internal to --host: who is calling from another machine, for all of this connection."""
@@ -120,7 +120,7 @@ class SystemMethods:
             channel=params.channel,
             user=params.user,
             agent=params.agent,
-            peer_pid=session.pid,  # so that an agent on this machine gains nothing by calling this
+            peer=session.process,  # so that an agent on this machine gains nothing by calling this
             may_answer_secrets=params.channel == "inbox",
         )
         return True
