@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from htmux.broker.alarms import Alarms
 from htmux.broker.store import Store
 from htmux.errors import Unavailable
-from htmux.model import limits
 from htmux.model.caller import THE_DAEMON, Caller
 from htmux.model.request import Request
 from htmux.model.response import DAEMON, Entry, Event, ResponseRecord
@@ -113,12 +112,13 @@ class Queues:
         firsts = (self._deadlines.earliest(), self._asker_deadlines.earliest())
         return min((first[0] for first in firsts if first), default=None)
 
-    def expire(self, most: int = limits.OPEN_IN_ALL + limits.NOTICES) -> None:
-        """End what is past its deadline or has lost its asker, but no more than `most`."""
+    def expire(self, must_pause: Callable[[], bool] = lambda: False) -> None:
+        """End what is past its deadline or has lost its asker, until `must_pause` after one."""
         for alarms in (self._deadlines, self._asker_deadlines):
-            while most and (first := alarms.earliest()) and first[0] <= self.now():
+            while (first := alarms.earliest()) and first[0] <= self.now():
                 self._still_open(first[1])
-                most -= 1
+                if must_pause():
+                    return
 
     def _amend(self, request: Request, **changes: object) -> None:
         """Change an open request."""

@@ -9,19 +9,24 @@ from htmux.errors import Unavailable
 
 # The loop's clock stops while a laptop sleeps, so no single wait may be long.
 _LONGEST_WAIT_S = 1.0
-_MOST_AT_ONCE = 25  # other calls run between these steps
+_STEP_S = 0.003  # other calls run between these steps
 log = logging.getLogger(__name__)
 
 
 async def expire_when_due(broker: Broker) -> None:
     while True:
         try:
-            broker.expire(_MOST_AT_ONCE)
+            _expire_for_one_step(broker)
         except Unavailable as error:
             log.error("%s", error)
             await anyio.sleep(_LONGEST_WAIT_S)
         else:
             await _sleep_until_due(broker)
+
+
+def _expire_for_one_step(broker: Broker) -> None:
+    until = anyio.current_time() + _STEP_S
+    broker.expire(must_pause=lambda: anyio.current_time() > until)
 
 
 async def _sleep_until_due(broker: Broker) -> None:

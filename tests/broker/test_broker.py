@@ -124,7 +124,7 @@ def test_many_timeouts_can_be_ended_in_steps(broker, clock):
     for _ in range(5):
         broker.ask(request_for(timeout_ms=1))
     clock.now += 1
-    broker.expire(2)
+    broker.expire(must_pause=iter([False, True]).__next__)
     assert len(broker.pending()) == 3 and broker.next_due() <= broker.now()
     broker.expire()
     assert broker.pending() == []

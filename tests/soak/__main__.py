@@ -10,14 +10,14 @@ from tests.support.home import ROOT
 
 parser = argparse.ArgumentParser("bin/soak", description="Exits 1 if a guarantee is broken.")
 parser.add_argument("--seed", type=int, default=1, help="fixes the dice, but not the timing")
-parser.add_argument("--askers", type=int, default=200, help="blocked at once; 10 to 900")
+parser.add_argument("--askers", type=int, default=200, help="blocked at once; 10 to 2,000")
 parser.add_argument("--kills", type=int, default=30, help="of the daemon, a popup or an asker")
 parser.add_argument("--rounds", type=int, default=28, help="of keys at a popup, each with a fault")
 parser.add_argument("--replies", type=int, default=120, help="to agents in panes; at most 150")
 parser.add_argument("--sabotage", choices=SABOTAGES, help="break htmux, to see it caught")
 options = parser.parse_args()
-if not 10 <= options.askers <= 900:
-    parser.error("--askers must be from 10 to 900")
+if not 10 <= options.askers <= 2000:
+    parser.error("--askers must be from 10 to 2,000")
 if not 0 <= options.replies <= 150:
     parser.error("--replies must be from 0 to 150")
 compileall.compile_dir(ROOT / "htmux", quiet=1)

@@ -7,6 +7,7 @@ from htmux.chat_services import CHAT_SERVICES
 
 # Each answerer has a choice of its own, so an answer shows who gave it.
 ANSWERERS = ("socket-a", "socket-b", "cli", "web", *CHAT_SERVICES)
+_MOST_IN_PANE = 1400  # about half of these go there, and a surface holds 1,000
 
 
 @dataclass
@@ -34,7 +35,7 @@ def start_asker(home, dice, number, in_pane):
     elif number % 10 == 9:
         answerers, env = (), in_pane  # which keeps a popup up to be killed
     else:
-        answerers, env = ANSWERERS, dice.choice([{}, in_pane])
+        answerers, env = ANSWERERS, dice.choice([{}, in_pane if number < _MOST_IN_PANE else {}])
         options += dice.choice([[], [], ["--key", title], ["--timeout", f"{dice.randint(2, 60)}s"]])
     process = home.start("ask", "choice", title, *options, env=env)
     return Asker(title, process, "--key" not in options, answerers)

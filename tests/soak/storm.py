@@ -24,12 +24,13 @@ from tests.support.web_client import turn_on
 _CALM_S = 0.6
 _REOPENING_S = 3
 _PATIENCE_S = 90
+_FILES = 10_000
 
 
 def soak(seed, askers, kills, sabotage=None):
     """(counts of what happened, breaches of a guarantee)"""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 4096) if hard > 0 else 4096, hard))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, _FILES) if hard > 0 else _FILES, hard))
     with _chats() as services, Home() as home, Tmux(home) as tmux, Terminal(home, tmux):
         web = turn_on(home, "".join(service.config() for service in services))
         commit(home, sabotage)
@@ -75,8 +76,10 @@ class Storm:
                 for blow in blows:
                     time.sleep(self._dice.uniform(0, _CALM_S))
                     blow()
+                self.counts["askers still waiting at the last kill"] = len(self._alive())
                 self._pause_s = 0.05
-                until(self._is_all_answered, "every question is answered", _PATIENCE_S)
+                patience_s = _PATIENCE_S + len(self.askers) / 2
+                until(self._is_all_answered, "every question is answered", patience_s)
             finally:
                 is_over.set()
         for job in jobs:
@@ -127,8 +130,10 @@ class Storm:
             until(popups, "a popup's process runs")[0].kill()
         self.counts["popups killed"] += 1
 
+    def _alive(self):
+        return [it for it in self.askers.values() if it.process.poll() is None]
+
     def _kill_asker(self):
-        alive = [it for it in self.askers.values() if it.process.poll() is None]
-        if fair_game := [asker for asker in alive if asker.answerers == ANSWERERS]:
+        if fair_game := [asker for asker in self._alive() if asker.answerers == ANSWERERS]:
             self._dice.choice(fair_game).kill()
             self.counts["askers killed"] += 1
