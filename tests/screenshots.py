@@ -1,20 +1,30 @@
-"""The pictures in docs/images: real programs in a private tmux, captured and drawn."""
+"""Every picture in docs/images: the real programs, in a private tmux or in Chromium."""
 
+import contextlib
+import sys
 import time
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 from rich.cells import cell_len
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
+from tests.agents.payloads import event, request, start_request
+from tests.docs.worker import Worker
 from tests.support.home import ROOT, Home
 from tests.support.hosts import Host, Network
 from tests.support.tmux import Terminal, Tmux
+from tests.support.waiting import until
+from tests.support.web_client import turn_on
+from tests.support.web_page import DESKTOP, PHONE, WebPage, chromium
 
-CELL_WIDTH, CELL_HEIGHT, FONT_SIZE = 12, 23, 20
+IMAGES = ROOT / "docs/images"
+CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, MARGIN = 12, 23, 20, 14
+BARS = {"▎": 2, "▌": 5}
 _ANSI = ["1b1d21", "f0505e", "4ade80", "fbbf24", "4f6ef7", "c084fc", "22d3ee", "e4e5e8"]
 COLOURS = TerminalTheme((17, 18, 20), (228, 229, 232), [tuple(bytes.fromhex(it)) for it in _ANSI])
+STATUS_STYLE = "set -g status-style 'bg=#33373f,fg=white'\nset -g status-right ''\n"
 
 
 def draw(server, name):
@@ -33,11 +43,15 @@ def draw(server, name):
             for character in text:
                 right = x + cell_len(character) * CELL_WIDTH
                 pen.rectangle((x, y, right, y + CELL_HEIGHT), paper or COLOURS.background_color)
-                pen.text((x, y), character, ink, fonts[bool(style.bold)])
+                if character in BARS:  # a font's bars leave gaps between rows
+                    pen.rectangle((x, y, x + BARS[character], y + CELL_HEIGHT), ink)
+                else:
+                    pen.text((x, y), character, ink, fonts[bool(style.bold)])
                 if style.underline:
                     pen.line((x, y + CELL_HEIGHT - 2, right, y + CELL_HEIGHT - 2), ink)
                 x = right
-    image.save(ROOT / "docs/images" / f"{name}.png", optimize=True)
+    image = ImageOps.expand(image, MARGIN, COLOURS.background_color)
+    image.save(IMAGES / f"{name}.png", optimize=True)
 
 
 def inbox():
@@ -53,7 +67,7 @@ def inbox():
         server.keys("-l", "Yes, and mention the 40 items.")
         server.see("mention")
         draw(server, "task")
-        server("resize-window", "-y", 30)
+        server("resize-window", "-x", 124, "-y", 29)
         server.click("release.sh")
         server.see("required fields left")
         server.arm()
@@ -76,7 +90,7 @@ def hosts():
         run = {"agent": "codex", "session": "a", "surface_id": "cart", "workspace": "shop"}
         now = int(time.time() * 1000)
         devbox.call("task.report", **run, happened="prompted", prompt="Speed up the cart", at=now)
-        with Tmux(home, size=(116, 22)) as server:
+        with Tmux(home, size=(116, 23)) as server:
             server.type(f"PATH={home.env['PATH']} ht inbox --host devbox --host gpu")
             server.see("gpu:vision")
             server.see("devbox:api")
@@ -92,19 +106,18 @@ def hosts():
 
 
 def popup():
-    style = "set -g status-style 'bg=#33373f,fg=white'\nset -g status-right ''\n"
     with (
         Home() as home,
-        Tmux(home, config=style) as work,
-        Terminal(home, work, size=(100, 23)) as person,
+        Tmux(home, config=STATUS_STYLE) as work,
+        Terminal(home, work, size=(116, 23)) as person,
     ):
         work("new-window", "-d", "-n", "api", "ht ask yesno One & ht ask yesno Two")
         work("new-session", "-d", "-s", "other", "ht ask yesno Three")
         person.see("2 ?")
         person.type("export HT_AGENT=claude; clear")
-        person.type(
-            "ht ask confirm-command --command 'git push --force' --reason 'Rebased on main.'"
-        )
+        until(lambda: person.screen().split("\n")[0] == "$", "the screen is clear")
+        command = "git fetch && git push --force-with-lease origin fix/cart"
+        person.type(f"ht ask confirm-command --command '{command}' --reason 'Rebased.'")
         person.see("I understand")
         person.see("main* 1 ?")
         person.see("1 ? elsewhere")
@@ -112,8 +125,109 @@ def popup():
         draw(person, "popup")
 
 
+def command_prompt(command, reason, **fields):
+    """A PermissionRequest with the rule that Claude Code suggests."""
+    rule = {"toolName": "Bash", "ruleContent": " ".join(command.split()[:2]) + ":*"}
+    always = {"type": "addRules", "behavior": "allow", "destination": "localSettings"}
+    given = {"command": command, "description": reason}
+    return request(given=given, permission_suggestions=[always | {"rules": [rule]}], **fields)
+
+
+def permission():
+    with Home() as home, contextlib.ExitStack() as stack:
+        home.call("system.ping")
+        work = stack.enter_context(Tmux(home, config=STATUS_STYLE))
+        person = stack.enter_context(Terminal(home, work, size=(100, 28)))
+
+        def start(name, window, folder, prompt):
+            worker = Worker(home, work, name, window, f"/home/you/{folder}")
+            stack.callback(worker.quit)
+            work("rename-window", "-t", worker.pane, window)
+            worker.hook(event("UserPromptSubmit", prompt=prompt))
+            worker.show(f"> {prompt}")
+            return worker
+
+        limits = start("claude", "limits", "api", "Add rate limits")
+        orders = start("codex", "orders", "api", "Paginate the orders")
+        shop = start("claude", "shop", "shop", "Speed up the checkout")
+        shop.hook(event("Stop", last_assistant_message="Shall I push it?"))
+        work("select-window", "-t", limits.pane)
+        work("kill-window", "-t", "%0")
+        orders.ask_permission(command_prompt("npm test", "Check the new pages"))
+        limits.ask_permission(command_prompt("npm test", "Check that the limits break nothing"))
+        person.see("2 alike")
+        person.see("done")
+        person.arm()
+        draw(person, "permission")
+        home.run("ask", "cancel", "--all")
+
+
+MIGRATION = {
+    "title": "Plan the database migration",
+    "body": "The `invoices` table has **41 million** rows, so the copy takes about 25 minutes.",
+    "body_format": "markdown",
+    "skippable": True,
+    "questions": [
+        {
+            "id": "strategy",
+            "type": "single",
+            "prompt": "Strategy",
+            "recommend": "online",
+            "default": "online",
+            "choices": [
+                {"id": "online", "label": "Online copy", "description": "Needs twice the disk"},
+                {"id": "window", "label": "Maintenance", "description": "25 minutes read-only"},
+            ],
+        },
+        {
+            "id": "goals",
+            "type": "rank",
+            "prompt": "What matters most?",
+            "choices": ["No downtime", "Easy rollback", "Speed"],
+        },
+        {"id": "day", "type": "date", "prompt": "Day", "default": "2027-03-04"},
+        {
+            "id": "batch",
+            "type": "number",
+            "prompt": "Batch size, in thousands",
+            "style": "slider",
+            "default": 40,
+        },
+        {"id": "backup", "type": "yesno", "prompt": "Back up first?", "default": True},
+        {"id": "risk", "type": "number", "prompt": "Risk", "style": "stars", "default": 2},
+    ],
+}
+
+
+def web():
+    with Home() as home, chromium() as browser:
+        client = turn_on(home).pair()
+
+        def prompt(payload, surface):
+            place = {"HT_WORKSPACE": "shop", "HT_SURFACE": surface}
+            payload |= {"session_id": surface, "cwd": "/home/you/shop"}
+            return start_request(home, payload, env=place)[1]["request_id"]
+
+        command = 'make build && git push origin "$BRANCH"'
+        push = prompt(command_prompt(command, "Publish the release branch"), "release")
+        change = {"file_path": "/home/you/shop/src/cart.ts", "old_string": "a", "new_string": "b"}
+        prompt(request("Edit", change), "checkout")
+        asker = {"workspace": "billing", "agent_id": "codex"}
+        form = home.detach("form", MIGRATION["title"], "db", form=MIGRATION, **asker)
+        drop = {"body": "dropdb shop_staging", "unsafe": True, "workspace": "infra"}
+        home.detach("confirm-command", "Drop the staging database?", "cleanup.sh", **drop)
+        home.detach("yesno", "Deploy 2.4 to production?", "deploy.sh", workspace="infra")
+
+        phone = PHONE | {"viewport": {"width": 390, "height": 800}, "color_scheme": "dark"}
+        for name, options, shown in (("desktop", DESKTOP, form), ("phone", phone, push)):
+            with WebPage(browser, client, **options, device_scale_factor=1.5) as page:
+                page.load().show(shown)
+                page.settle()
+                page.tab.screenshot(path=IMAGES / f"web-{name}.png", animations="disabled")
+
+
 if __name__ == "__main__":
-    (ROOT / "docs/images").mkdir(exist_ok=True)
-    inbox()
-    hosts()
-    popup()
+    scenes = {it.__name__: it for it in (inbox, hosts, popup, permission, web)}
+    IMAGES.mkdir(exist_ok=True)
+    for name in sys.argv[1:] or scenes:
+        scenes[name]()

@@ -64,8 +64,10 @@ class AllowanceView(Vertical):
         place, self._allowances = self.rows.highlighted or 0, allowances
         self.rows.clear_options().add_options([*map(_draw, allowances)])
         self.rows.highlighted = min(place, len(allowances) - 1) if allowances else None
-        words = ALLOWANCE_REACH if allowances else "No allowance is in force, so every prompt asks."
-        self._status.show(safe_text(failures, "$error") if failures else safe_text(words, "$muted"))
+        nothing = "No allowance is in force, so every prompt asks."
+        words = f"{ALLOWANCE_REACH}\n" if allowances else nothing
+        remark = Content.styled(words, "$muted")
+        self._status.show(safe_text(failures, "$error") if failures else remark)
         self._hints.list_keys([*([("x", "revoke")] if allowances else []), ("escape", "close")])
 
 

@@ -1,16 +1,15 @@
 """docs/day.md from top to bottom: its commands, with real hooks under stand-in agents in tmux."""
 
 import contextlib
-import json
 import re
 import shutil
 
 from tests.agents.payloads import event, ran, request
+from tests.docs.worker import Worker
 from tests.support.home import finish
 from tests.support.manual import code_blocks, sections
 from tests.support.tmux import Tmux, need
-from tests.support.waiting import until
-from tests.tasks.panes import Agent, box
+from tests.tasks.panes import box
 
 TESTS = request(given={"command": "npm test"})
 PUSH = request(given={"command": "git push --force"})
@@ -19,33 +18,6 @@ git init -q -b main shop && git init -q -b main api && cd api &&
 git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m Start &&
 git worktree add -q ../limits && git worktree add -q ../orders
 """
-
-
-class Worker(Agent):
-    """A stand-in for the agent `name`, in a window that is named after its folder."""
-
-    def __init__(self, home, tmux, name, session, folder):
-        super().__init__(home, tmux)
-        tmux("rename-window", "-t", self.pane, folder)
-        self._command = f"ht hook {name}"
-        self._where = {"session_id": session, "cwd": str(home.root / folder)}
-
-    def start_hook(self, payload):
-        order = [self._command, json.dumps(payload | self._where)]
-        print(json.dumps(order), file=self._orders, flush=True)
-
-    def finish_hook(self):
-        printed = json.loads(self._orders.readline())
-        return printed and json.loads(printed)["hookSpecificOutput"]["decision"]
-
-    def hook(self, payload):
-        self.start_hook(payload)
-        return self.finish_hook()
-
-    def ask_permission(self, payload):
-        before = len(self.home.pending())
-        self.start_hook(payload)
-        until(lambda: len(self.home.pending()) > before, "its prompt is open")
 
 
 def without_details(output):

@@ -1,0 +1,34 @@
+"""A stand-in agent in a tmux window, whose hooks can wait for an answer."""
+
+import json
+from pathlib import Path
+
+from tests.support.waiting import until
+from tests.tasks.panes import Agent
+
+
+class Worker(Agent):
+    """A stand-in for the agent `name`, in a window that is named after its folder."""
+
+    def __init__(self, home, tmux, name, session, folder):
+        super().__init__(home, tmux)
+        tmux("rename-window", "-t", self.pane, Path(folder).name)
+        self._command = f"ht hook {name}"
+        self._where = {"session_id": session, "cwd": str(home.root / folder)}
+
+    def start_hook(self, payload):
+        order = [self._command, json.dumps(payload | self._where)]
+        print(json.dumps(order), file=self._orders, flush=True)
+
+    def finish_hook(self):
+        printed = json.loads(self._orders.readline())
+        return printed and json.loads(printed)["hookSpecificOutput"]["decision"]
+
+    def hook(self, payload):
+        self.start_hook(payload)
+        return self.finish_hook()
+
+    def ask_permission(self, payload):
+        before = len(self.home.pending())
+        self.start_hook(payload)
+        until(lambda: len(self.home.pending()) > before, "its prompt is open")
