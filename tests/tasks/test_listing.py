@@ -104,6 +104,9 @@ def test_any_agent_can_report_its_state(home):
         task = call(home, "task.get", id="goose:7")
         assert (task["status"], task["waiting_reason"]) == expected
     assert (task["title"], task["last_message"]) == ("Add a test", "Added.")
+    home.run("task", "report", "ended", "--agent", "goose", "--session", "7")
+    held = home.run("task", "reply", "goose:7", "Go on").stdout
+    assert "open its session again" in held and "ht task resume" not in held
 
 
 @pytest.mark.parametrize(("text", "fault"), [(" \n", "empty"), ("x" * 70_000, "limit")], ids="el")
