@@ -221,7 +221,11 @@ class Broker(Queues):
                 self.cancel(next(iter(self._notices)), "replaced by newer notices", THE_DAEMON)
         elif len(self._queues.get(request.surface_id, ())) >= limits.OPEN_PER_SURFACE:
             raise Refused(
-                f"this surface is at its limit of {limits.OPEN_PER_SURFACE:,} open questions"
+                f"this surface is at its limit of {limits.OPEN_PER_SURFACE:,} open questions; "
+                "answer or cancel some"
             )
         elif len(self._open) - len(self._notices) >= limits.OPEN_IN_ALL:
-            raise Refused(f"htmux is at its limit of {limits.OPEN_IN_ALL:,} open questions")
+            raise Refused(
+                f"htmux is at its limit of {limits.OPEN_IN_ALL:,} open questions; "
+                "answer or cancel some"
+            )

@@ -189,7 +189,7 @@ class Database:
     def _unavailable(self, error: Exception, effect: str = "Nothing was stored") -> Unavailable:
         cure = "Check that its disk has space and can be written, then try again"
         if _is_damage(error):
-            cure = "`ht daemon restart` keeps the damaged file aside and starts a new one"
+            cure = "`ht daemon restart` renames the damaged file and starts a new one"
             with contextlib.suppress(OSError):
                 open(self._damage_mark, "w").close()
         return Unavailable(f"{effect}: {self.path}: {error}. {cure}.")

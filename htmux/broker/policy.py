@@ -44,7 +44,9 @@ class Policy:
 
     def check_secret(self, request_id: str, caller: Caller) -> None:
         if request_id.startswith(SECRET_ID_PREFIX) and not caller.may_answer_secrets:
-            raise Refused("a secret can only be typed into its own box, at the desk")
+            raise Refused(
+                "a secret can only be typed into its own box, in the tmux popup or an inbox"
+            )
 
     def check_answer(
         self, request: Request, answer: Answer, caller: Caller, ancestry: Ancestry

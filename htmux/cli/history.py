@@ -1,6 +1,7 @@
 """`ht ask history` and `ht ask prune`, and the line that says how a question ended."""
 
 import contextlib
+import re
 import time
 from datetime import datetime
 
@@ -44,26 +45,35 @@ def _read_since(typed: str) -> int:
 def _read_age(typed: str) -> int:
     if lacks_unit(typed):  # 30 would mean 30 ms, and so remove everything
         raise Refused(f"{quoted(typed)} needs a unit; for days, write {fold(typed)}d")
+    if re.fullmatch(r"20(?!00)\d\d(\d{4})?", fold(typed)):
+        raise Refused(f"{quoted(typed)} looks like a year or a date; give an age, such as 90d")
     return parse_duration(typed)
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(0, 10**9), default=20, show_default=True)
+@click.option(
+    "--limit",
+    type=click.IntRange(0, 10**9),
+    default=20,
+    show_default=True,
+    metavar="N",
+    help="List at most this many.",
+)
 @click.option("--search", metavar="TEXT", help="Only those with this in a question or an answer.")
 @Option(
     "--since",
     metavar="DURATION|DATE",
     read=_read_since,
-    help="Only those resolved since: 2h, 7d, yesterday, 2027-03-04.",
+    help="Only those that ended since: 2h, 7d, yesterday, 2027-03-04.",
 )
 @click.option("--agent", help="Only this agent's questions.")
 @click.option("--workspace", help="Only this workspace's questions.")
 @click.option(
-    "--by", metavar="CHANNEL", help="Only those resolved there: cli, inbox, allowance, ..."
+    "--by", metavar="CHANNEL", help="Only those answered or cancelled there: cli, inbox, ..."
 )
 @json_option
 def history(limit: int, as_json: bool, **filters: object) -> None:
-    """List resolved questions, newest first.
+    """List the questions that have ended, newest first.
 
     A row is marked ✓ if it was answered, ✗ if the answer was no or deny, and - if it had no answer.
     """
@@ -79,7 +89,13 @@ def history(limit: int, as_json: bool, **filters: object) -> None:
 
 
 @click.command()
-@Option("--older-than", metavar="DURATION", required=True, read=_read_age, help="Such as 90d.")
+@Option(
+    "--older-than",
+    metavar="DURATION",
+    required=True,
+    read=_read_age,
+    help="Delete what ended longer ago than this, such as 90d.",
+)
 @json_option
 def prune(older_than: int, as_json: bool) -> None:
     """Delete old questions and their answers from the history.

@@ -37,7 +37,7 @@ def pending(surface: str | None, as_json: bool) -> None:
             if count == 1
             else f"{count} secrets are waiting. Type each"
         )
-        print_error(f"{waiting} into its box, in the tmux popup or `ht inbox`.")
+        print_error(f"{waiting} into its box, in the tmux popup, `ht inbox` or the web inbox.")
     for notice in result.get("notices", ()):  # on standard error: `| wc -l` counts questions
         print_error("  ".join(_row(notice)))
 

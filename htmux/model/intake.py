@@ -122,7 +122,7 @@ def _timeout(milliseconds: float | None, rules: FormRules | None) -> int | None:
     if milliseconds is None:
         milliseconds = parse_duration(str(rules.timeout or 0)) if rules else 0
     if not 0 <= milliseconds <= limits.TIMEOUT_MS:
-        raise Refused("the timeout must be from 0 (none) up to the limit of ten years")
+        raise Refused("the timeout is negative, or over the limit of ten years; 0 means none")
     return math.ceil(milliseconds) or None
 
 

@@ -15,7 +15,7 @@ from htmux.model.text import visible
 from htmux.present.question import Controls, Section, describe_question
 
 SPARE_ROWS = 1  # for a note, or a problem
-_NARROWEST, _WIDEST, _FORM, _WIDE_FORM = 64, 100, 80, 120
+_NARROWEST, _WIDEST, _FORM, _WIDE_FORM = 66, 100, 80, 120
 _WIDEST_CODE = 160  # a line of code or of a diff is much harder to read when it wraps
 _LINE_NUMBERS = 12
 _LOWEST = 11

@@ -149,7 +149,7 @@ class SidebarBaseApp(BaseApp):
             if went and self.tmux_client:
                 self.exit()  # this popup is in the way of the pane
             elif went is False:
-                self.notify("That is not a pane that tmux can go to from here.", severity="warning")
+                self.notify("That row has no pane that tmux can show here.", severity="warning")
 
     def action_send_held(self) -> None:
         if (surface := self.sidebar.selected) and surface.task:

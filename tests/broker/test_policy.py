@@ -25,7 +25,7 @@ def broker():
 
 def test_a_chat_may_cancel_a_secret_but_not_answer_it(broker):
     first, second = (broker.ask(request_for("secret")).request_id for _ in range(2))
-    with pytest.raises(Refused, match="at the desk"):
+    with pytest.raises(Refused, match="its own box"):
         broker.answer(first, YES, CHAT)
     assert broker.answer(first, YES, PERSON)
     assert broker.cancel(second, None, CHAT)

@@ -83,6 +83,8 @@ def test_prune_needs_a_unit_and_keeps_what_is_open(home):
     home.call("agent.ask_answer", request_id=old, value="yes")
     home.run("ask", "wait", old)
     assert "write 30d" in home.run("ask", "prune", "--older-than", "30").stderr
+    for date in ("2026", "20260101"):
+        assert "give an age" in home.run("ask", "prune", "--older-than", date).stderr
     assert home.run("ask", "prune", "--older-than", "30d").stdout == "Removed 0 questions.\n"
     assert home.run("ask", "prune", "--older-than", "1ms").stdout == "Removed 1 question.\n"
     assert [it["request_id"] for it in home.pending()] == [still_open]

@@ -93,6 +93,10 @@ class AlikeResult(Struct):
     alike: Sequence[Request]
 
 
+def no_such_question(request_id: str) -> Refused:
+    return Refused(f"there is no question {quoted(request_id)}; `ht ask pending` lists open ones")
+
+
 def listed(requests: list[Request], excerpts: bool) -> Sequence[Request]:
     return LazyList(excerpt_of, requests) if excerpts and requests else requests
 
@@ -128,7 +132,7 @@ class AnswerMethods:
         """One question, with its outcome if it has one."""
         entry = self._broker.get(params.request_id, params.created_at)
         if not entry or entry.request.rules.is_secret:
-            raise Refused(f"there is no question {quoted(params.request_id)}")
+            raise no_such_question(params.request_id)
         return entry
 
     async def _answer(self, session: Session, params: AnswerParams) -> ResolveResult:

@@ -18,8 +18,8 @@ from htmux.model.kinds import KINDS
 from htmux.model.permission import ALLOWANCE_CHANNEL
 from htmux.model.request import Ask, Request
 from htmux.model.response import ResponseRecord
-from htmux.model.text import one_of, quoted
-from htmux.rpc.methods.answering import QuestionParams
+from htmux.model.text import one_of
+from htmux.rpc.methods.answering import QuestionParams, no_such_question
 from htmux.rpc.methods.uploads import UploadMethods
 from htmux.rpc.session import Session
 
@@ -89,7 +89,7 @@ class AskMethods:
         """Reply with a question's outcome, when it has one."""
         entry = self._broker.get(wait.request_id, wait.created_at)
         if not entry or entry.request.rules.is_secret:
-            raise Refused(f"there is no question {quoted(wait.request_id)}")
+            raise no_such_question(wait.request_id)
         if not entry.response:
             session.refuse_if_crowded()
         if wait.created_at is None:
