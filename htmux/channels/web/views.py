@@ -10,7 +10,9 @@ from typing import Any
 import msgspec
 
 from htmux.model.attachment import Attachment
-from htmux.model.fields import Choice, Choices, Field
+from htmux.model.fields import Choice, Choices, Field, Multi, Number, Single
+from htmux.model.fields.base import describe_bounds
+from htmux.model.fields.dates import Moment
 from htmux.model.permission import Allowance
 from htmux.model.request import Request
 from htmux.model.response import ResponseRecord
@@ -144,9 +146,8 @@ def _answers(request: Request, response: ResponseRecord) -> list[tuple[str, str]
 
 
 def _section(section: Section) -> list[Json]:
-    if section.role == "command":  # to a shell, a carriage return is part of the command
-        command = visible(section.text.rstrip("\n"), lines=True)
-        return [{"type": "command", "parts": list(split_command(command))}]
+    if section.role == "command":
+        return [_command(section.text)]
     if section.format == "markdown":
         return _markdown(section.text)
     text = _lines(section.text)
@@ -156,6 +157,11 @@ def _section(section: Section) -> list[Json]:
         rest = "\n".join(it.text for it in lines)
         return [diff, {"type": "code", "text": rest}] if rest else [diff]
     return [{"type": section.format, "text": text}]
+
+
+def _command(text: str) -> Json:
+    command = visible(text.rstrip("\n"), lines=True)  # to a shell, a carriage return is part of it
+    return {"type": "command", "parts": list(split_command(command))}
 
 
 def _markdown(text: str) -> list[Json]:
@@ -184,9 +190,18 @@ def _field(field: Field) -> Json:
         "help": _lines(field.help or ""),
         "section": visible(field.section or ""),
         "hint": field.hint(),
+        "bounds": _bounds(field),
+        "command": _command(field.command) if isinstance(field, Single) and field.command else None,
         "recommended": recommended,
         "choices": [_choice(it) for it in field.choices] if isinstance(field, Choices) else [],
     }
+
+
+def _bounds(field: Field) -> str:
+    """For the controls that have no placeholder in which to show the hint."""
+    if isinstance(field, Moment | Multi) or (isinstance(field, Number) and field.style == "slider"):
+        return describe_bounds(field.min, field.max)
+    return ""
 
 
 def _choice(choice: Choice) -> Choice:

@@ -213,3 +213,17 @@ def test_outside_text_stays_text_and_media_shows_in_place(page):
     expect(card.locator("audio")).to_have_js_property("duration", 1)
     expect(card.frame_locator("iframe").locator("h1")).to_have_text("Why")
     assert not page.scrolls_sideways()
+
+
+def test_descriptions_bounds_and_a_default_are_shown(page):
+    choices = [{"id": "a", "label": "A", "description": "Needs downtime"}, "b"]
+    fields = [
+        {"type": "rank", "choices": choices},
+        {"type": "number", "style": "slider", "min": 2, "max": 9},
+        {"type": "date", "max": "2031-03-04"},
+    ]
+    page.ask("form", questions=[it | {"id": it["type"], "prompt": "Which?"} for it in fields])
+    for text in ("Needs downtime", "(2 to 9)", "(at most 2031-03-04)"):
+        page.sees(text)
+    page.ask("yesno", default="no")
+    page.sees("Default: No")

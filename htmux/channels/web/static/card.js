@@ -130,7 +130,8 @@ export class Card {
 
   /** If the end of the text has not been on the screen, it shows that end instead. */
   mayApprove() {
-    const end = this.element.querySelector(".end.unread");
+    const ends = [...this.element.querySelectorAll(".end.unread")];
+    const end = ends.find((it) => !it.closest("[hidden]"));
     if (!end) return true;
     this.#say("Not sent: read to the end, then press again.");
     end.scrollIntoView({ block: "center" });

@@ -120,6 +120,7 @@ function options(field, onChange, choices, classes = "") {
 /** @type {Maker} */
 function rank(field, onChange) {
   const labels = new Map(field.choices.map((choice) => [choice.id, choice.label]));
+  const descriptions = new Map(field.choices.map((choice) => [choice.id, choice.description]));
   const list = make("ol", "rank");
   const keep = button("Keep this order", () => set(order), "small");
   let order = [...labels.keys()];
@@ -149,11 +150,12 @@ function rank(field, onChange) {
     if (value !== null && !(fits && ids.every((id) => value.includes(id)))) return false;
     order = value ?? ids;
     keep.hidden = value !== null;
-    const rows = order.map((id, at) => [make("span", {}, labels.get(id)), mover(at, "up")]);
-    fill(
-      list,
-      rows.map((row, at) => make("li", {}, row, mover(at, "down"))),
-    );
+    const rows = order.map((id, at) => {
+      const description = descriptions.get(id);
+      const words = make("span", {}, labels.get(id), description && make("small", {}, description));
+      return make("li", {}, words, mover(at, "up"), mover(at, "down"));
+    });
+    fill(list, rows);
     return true;
   }
   return { element: make("div", "options", list, keep), put };

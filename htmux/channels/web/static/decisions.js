@@ -20,7 +20,8 @@ export const DECISIONS = {
 
 /** @param {Card} card */
 function yesno(card) {
-  const [{ recommended }] = card.question.fields;
+  const [{ recommended, default: usual }] = card.question.fields;
+  if (usual !== null) card.controls.append(make("p", "help", `Default: ${usual ? "Yes" : "No"}`));
   if (recommended) card.controls.append(make("p", "recommended", `★ Recommended: ${recommended}`));
   const no = () => card.answer({ value: "no" });
   const yes = () => card.mayApprove() && card.answer({ value: "yes" });
@@ -33,9 +34,10 @@ function yesno(card) {
 /** @param {Card} card */
 function fields(card) {
   const { question, draft } = card;
-  const form = makeForm(question, draft);
+  const form = makeForm(card);
   card.controls.append(form.element);
-  const submit = () => card.mayApprove() && card.answer({}, form.check);
+  // In this order, since the check can show a field whose command has not been read.
+  const submit = () => card.answer({}, async () => (await form.check()) && card.mayApprove());
   const recommend = () => card.attempt(() => draft.takeRecommendations());
   const hasRecommendation = question.fields.some((field) => field.recommended !== null);
   const isForm = question.controls === "form";

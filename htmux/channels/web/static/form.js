@@ -1,19 +1,20 @@
 // A question's fields, with what the daemon says of each: visible, missing or not valid.
 
-/** @import { Draft } from "./draft.js" */
-/** @import { Field, Question } from "./types.js" */
-import { withLinks } from "./blocks.js";
+/** @import { Card } from "./card.js" */
+/** @import { Field } from "./types.js" */
+import { drawBlocks, withLinks } from "./blocks.js";
 import { makeControl } from "./controls.js";
 import { button, fill, make, sentence, soon, uniqueId } from "./dom.js";
 import { filePicker } from "./files.js";
 
 const SHOWS_ITS_RECOMMENDATION = ["yesno", "single", "multi"];
 
-/** @param {Question} question @param {Draft} draft */
-export function makeForm(question, draft) {
+/** @param {Card} card */
+export function makeForm(card) {
+  const { question, draft } = card;
   const isForm = question.controls === "form";
   const reviewSoon = soon(() => review().catch(() => {}), 60);
-  const rows = question.fields.map((field) => makeRow(field, draft, isForm, reviewSoon));
+  const rows = question.fields.map((field) => makeRow(field, card, isForm, reviewSoon));
   const element = make("div", isForm ? "fields columns" : "fields");
   const headings = new Map();
   for (const [index, { field, element: row }] of rows.entries()) {
@@ -56,8 +57,9 @@ export function makeForm(question, draft) {
   return { element, check, ready: review().catch(() => {}) };
 }
 
-/** @param {Field} field @param {Draft} draft @param {boolean} isForm @param {() => void} onChange */
-function makeRow(field, draft, isForm, onChange) {
+/** @param {Field} field @param {Card} card @param {boolean} isForm @param {() => void} onChange */
+function makeRow(field, card, isForm, onChange) {
+  const { draft } = card;
   /** @param {any} value */
   function set(value) {
     if (value === null) delete draft.answers[field.id];
@@ -96,7 +98,8 @@ function makeRow(field, draft, isForm, onChange) {
     isOptional && control && button("Clear", () => replace(null), "quiet small"),
     button("Note", openNote, { class: "quiet small", "aria-label": `Add a note: ${field.prompt}` }),
   ];
-  const prompt = make("div", "prompt", field.prompt, isOptional && make("small", {}, " optional"));
+  const terms = field.bounds + (isOptional ? " optional" : "");
+  const prompt = make("div", "prompt", field.prompt, terms && make("small", {}, terms));
   const element = make(
     "div",
     {
@@ -107,6 +110,7 @@ function makeRow(field, draft, isForm, onChange) {
     },
     isForm && make("div", "field-head", prompt, isAsked && make("div", "tools", tools)),
     field.help && make("p", "help", withLinks(field.help)),
+    field.command && make("div", "text", drawBlocks([field.command]), card.requiredEnd()),
     control?.element,
     field.type === "file" && filePicker(draft.files(field.id), "Choose files", onChange),
     recommended &&

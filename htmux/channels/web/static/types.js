@@ -25,6 +25,8 @@
  * @property {string} prompt
  * @property {string} help
  * @property {string} hint
+ * @property {string} bounds
+ * @property {Block | null} command
  * @property {string} section
  * @property {boolean} required
  * @property {any} default
