@@ -36,6 +36,9 @@ class PromptQueue:
                 self.apply_response(entry.response)
 
     def add(self, request: Request, runs: Collection[AgentRun]) -> None:
+        """Only the first call counts: later, the asker has gone and the pane may be another's."""
+        if request.request_id in self._queued:
+            return
         ancestors = ancestor_identities(request.pid)
         live = [run for run in runs if not run.is_over]
         of_ancestors = [

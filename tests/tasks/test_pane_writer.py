@@ -50,6 +50,23 @@ def test_resume_can_be_asked_for_on_rejoining_by_a_key(home, start, is_answered_
     assert agent.prompts() == [told(asked, "no")]
 
 
+def test_a_comment_does_not_change_whose_answer_it_is(home, start):
+    home.connect().close()
+    agent = start()
+    agent.hook(event("Stop"))
+    elsewhere = {"request_id": agent.run("ht ask yesno 'Ship it?' --detach --resume --surface ci")}
+    later = agent.ask()
+    home.call("agent.ask_comment", **elsewhere, text="Looking")
+    answer(home, elsewhere, "yes")
+    assert elsewhere["request_id"] in agent.prompts()[0]
+
+    agent.report("ended")
+    agent.report("turn_complete", session="unrelated")
+    home.call("agent.ask_comment", **later, text="Looking")
+    answer(home, later, "yes")
+    assert [it["request_id"] for it in agent.task()["unsent"]] == [later["request_id"]]
+
+
 def test_a_cancelled_or_collected_question_resumes_nothing(home, start):
     agent = start()
     cancelled, collected, kept = agent.ask(), agent.ask(), agent.ask()
