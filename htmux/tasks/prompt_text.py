@@ -15,6 +15,7 @@ _LEAD_IN = "Message: "
 _EXIT_WORDS = ("exit", "quit")
 _JOINERS = "\u200c\u200d"  # emoji and several scripts need them
 _COMPARED_CHARACTERS = 1000
+_LONG_REPLY_CHARACTERS = 100
 
 
 def clean_reply(typed: str) -> str:
@@ -38,12 +39,18 @@ def as_harmless_text(reply: str, attaches_mentions: bool = True) -> str:
 def is_reply_in(prompt: str, reply: str, *, is_next_prompt: bool) -> bool:
     """Whether a prompt that an agent reports is that reply.
 
-    Agents wrap and trim a paste, so the very next prompt only has to contain it. A later one must
-    equal it, since a short reply is part of many prompts.
+    Agents trim a paste, and wrap it in tags. Any other text beside a short reply makes it another
+    prompt. Only a long reply may be a part of one, and only of the very next.
     """
-    reported, pasted = (re.sub(r"[\s\\]+", "", it) for it in (prompt, as_harmless_text(reply)))
+    reported, pasted = map(_without_wrapping, (prompt, as_harmless_text(reply)))
     start = pasted[:_COMPARED_CHARACTERS]
-    return start in reported if is_next_prompt else start == reported[:_COMPARED_CHARACTERS]
+    if is_next_prompt and len(start) >= _LONG_REPLY_CHARACTERS:
+        return start in reported
+    return start == reported[:_COMPARED_CHARACTERS]
+
+
+def _without_wrapping(text: str) -> str:
+    return re.sub(r"[\s\\]+", "", re.sub(r"</?pasted[^<>\n]{0,100}>", "", text))
 
 
 def describe_prompt(entries: Iterable[Entry]) -> str:

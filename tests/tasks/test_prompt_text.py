@@ -73,11 +73,17 @@ def test_no_reply_has_a_control_character_or_starts_a_command(typed):
     assert is_reply_in(pasted.strip(), reply, is_next_prompt=False)
 
 
-def test_only_the_next_prompt_may_have_more_than_the_reply():
-    wrapped = '<pasted_content id="1">\nyes\n</pasted_content id="1">'
-    assert is_reply_in(wrapped, "yes", is_next_prompt=True)
-    assert not is_reply_in("Open your eyes", "yes", is_next_prompt=False)
-    assert not is_reply_in("no", "yes", is_next_prompt=True)
+def test_only_the_next_prompt_may_have_more_than_a_long_reply():
+    reply = "Keep the old table until the copy has been checked. " * 3
+    assert is_reply_in(f"A draft {reply}", reply.strip(), is_next_prompt=True)
+    assert not is_reply_in(f"A draft {reply}", reply.strip(), is_next_prompt=False)
+
+
+def test_a_short_reply_is_not_found_inside_another_prompt():
+    wrapped = '<pasted_content id="1">\nno\n</pasted_content id="1">'
+    assert is_reply_in(wrapped, "no", is_next_prompt=True)
+    for prompt in ("now push it", "there is no risk", "push it\nno", "turn on", "yes"):
+        assert not is_reply_in(prompt, "no", is_next_prompt=True)
 
 
 def test_comments_go_with_the_answer():
