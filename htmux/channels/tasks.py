@@ -44,7 +44,7 @@ class Tasks(Protocol):
         """Stores the next prompt, then waits a few seconds at most to say what became of it.
 
         With `turn`, it is held if the agent has gone on to another. A second call with the same
-        `reply_id` stores nothing more.
+        `reply_id` stores nothing more, and is refused if its text differs.
         """
 
     async def send(

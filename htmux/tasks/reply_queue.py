@@ -1,5 +1,7 @@
 """The replies that people have given to agents, until each agent has reported its own."""
 
+import zlib
+
 import msgspec
 from msgspec import Struct
 
@@ -42,6 +44,14 @@ class ReplyQueue:
         """Oldest first."""
         return list(self._replies.get(task_id, ()))
 
+    def is_repeat(self, run: AgentRun, reply_id: str, text: str) -> bool:
+        """Raises Refused if the id is that of another text, which must not pass for sent."""
+        known = dict.fromkeys(run.delivered, _checksum(text)) | run.delivered_checksums
+        known |= {it.reply_id: _checksum(it.text) for it in self.of(run.id)}
+        if reply_id in known and known[reply_id] != _checksum(text):
+            raise Refused("that reply_id belongs to another text; give each reply its own")
+        return reply_id in known
+
     def add(self, reply: Reply) -> None:
         if len(self.of(reply.task_id)) >= MOST_REPLIES:
             raise Refused(
@@ -68,6 +78,10 @@ class ReplyQueue:
             is_next = reply.pasted_in_turn == run.turn
             if reply.was_tried and is_reply_in(prompt, reply.text, is_next_prompt=is_next):
                 run.delivered = [*run.delivered, reply.reply_id][-_REMEMBERED_IDS:]
+                checksums = run.delivered_checksums | {reply.reply_id: _checksum(reply.text)}
+                run.delivered_checksums = {
+                    key: it for key, it in checksums.items() if key in run.delivered
+                }
                 return reply
         return None
 
@@ -76,6 +90,10 @@ class ReplyQueue:
         self._replies[reply.task_id].remove(reply)
         if not self._replies[reply.task_id]:
             del self._replies[reply.task_id]
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="surrogatepass"))
 
 
 def _key(reply: Reply) -> str:

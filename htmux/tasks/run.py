@@ -59,6 +59,8 @@ class AgentRun(Struct, kw_only=True):
     """The questions for which an MCP call of it is waiting."""
     delivered: list[str] = []
     """The ids of the latest replies that it has reported."""
+    delivered_checksums: dict[str, int] = {}
+    """Of their texts, by id."""
     is_pinned: bool = False
     is_seen: bool = False
 

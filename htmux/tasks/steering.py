@@ -82,10 +82,7 @@ class Steering:
     ) -> ReplyResult:
         run = self._admit("reply", task_id, caller)
         reply_id, not_interrupted = reply_id or os.urandom(8).hex(), None
-        if reply_id not in (
-            *run.delivered,
-            *(it.reply_id for it in self._store.replies.of(run.id)),
-        ):
+        if not self._store.replies.is_repeat(run, reply_id, text := clean_reply(text)):
             reply = self._add_reply(run, reply_id, text, turn)
             if now and not reply.is_stale(run):
                 not_interrupted = await self._stop_turn(run)
@@ -222,7 +219,7 @@ class Steering:
 
     def _add_reply(self, run: AgentRun, reply_id: str, text: str, turn: int | None) -> Reply:
         limits.check_label("the reply's id", reply_id)
-        limits.check_bytes("the reply", text := clean_reply(text), limits.ANSWER_BYTES)
+        limits.check_bytes("the reply", text, limits.ANSWER_BYTES)
         if not text:
             raise Refused("the reply is empty")
         now = self._context.broker.now()

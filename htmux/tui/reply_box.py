@@ -11,6 +11,10 @@ from htmux.model.task import Task
 from htmux.tui.daemon_state import DaemonState
 
 
+def _new_id() -> str:
+    return os.urandom(8).hex()
+
+
 @dataclass
 class ReplyDraft:
     daemon: DaemonState
@@ -18,7 +22,12 @@ class ReplyDraft:
     turn: int
     """The turn that was on the screen when the typing began."""
     text: str = ""
-    reply_id: str = field(default_factory=lambda: os.urandom(8).hex())
+    reply_id: str = field(default_factory=_new_id)
+    """Kept only while the text is, since the daemon stores one reply for each id."""
+
+    def set_text(self, text: str) -> None:
+        if text != self.text:
+            self.text, self.reply_id = text, _new_id()
 
 
 class ReplyBox(TextArea):
@@ -37,7 +46,7 @@ class ReplyBox(TextArea):
 
     def switch_to(self, daemon: DaemonState, task: Task) -> None:
         if old := self.draft:
-            old.text = self.text
+            old.set_text(self.text)
             if old.text:
                 self._others[old.daemon, old.task.id] = old
         self.draft = self._others.pop((daemon, task.id), None) or ReplyDraft(
@@ -54,7 +63,8 @@ class ReplyBox(TextArea):
         """Empties the box. `turn` is for the reply after this one."""
         if not (draft := self.draft):
             return None
-        draft.text, self.draft = self.text, ReplyDraft(draft.daemon, draft.task, turn)
+        draft.set_text(self.text)
+        self.draft = ReplyDraft(draft.daemon, draft.task, turn)
         self._load("")
         return draft
 
@@ -74,6 +84,10 @@ class ReplyBox(TextArea):
     def _load(self, text: str) -> None:
         self.load_text(text)
         self.move_cursor(self.document.end)
+
+    def on_text_area_changed(self) -> None:
+        if self.draft:  # so that the same words, typed again, are a new reply
+            self.draft.set_text(self.text)
 
     def on_key(self, event: events.Key) -> None:
         if event.key in ("enter", "ctrl+s"):

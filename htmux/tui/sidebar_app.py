@@ -2,7 +2,9 @@
 
 import os
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from textual import events
@@ -153,9 +155,23 @@ class SidebarBaseApp(BaseApp):
 
     def action_send_held(self) -> None:
         if (surface := self.sidebar.selected) and surface.task:
-            self.run_worker(self.send_waiting(surface.daemon, surface.task))
+            self.release(surface.daemon, surface.task)
 
-    async def send_waiting(self, daemon: DaemonState, task: Task, **options: bool) -> None:
+    def release(self, daemon: DaemonState, task: Task, now: bool = False) -> None:
+        """A key that is meant for one of several must not also send an old reply unasked."""
+        send = partial(self.send_waiting, daemon, task, now=now)
+        count = len(task.unsent) + sum(it.state != "unconfirmed" for it in task.queued)
+        if count > 1 and any(it.state == "held" for it in task.queued):
+            self.offer_to_send_all(task, count, send)
+        else:
+            self.run_worker(send())
+
+    def offer_to_send_all(
+        self, task: Task, count: int, send: Callable[[], Awaitable[None]]
+    ) -> None:
+        self.notify(f"{count} prompts wait. Open the task in the inbox to send them.")
+
+    async def send_waiting(self, daemon: DaemonState, task: Task, **options: object) -> None:
         result = await self.request(daemon, "task.send", id=task.id, channel="inbox", **options)
         if result and not result["sent"]:
             reason = visible(result.get("reason", "Not sent."))

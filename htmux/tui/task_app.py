@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from textual.binding import Binding
@@ -101,18 +102,21 @@ class TaskApp(SidebarBaseApp):
         """The reply's id makes it safe to try again while the daemon is restarting."""
         give_up_at = time.monotonic() + _RETRY_FOR_S
         params = {"text": draft.text, "turn": turn, "reply_id": draft.reply_id, "now": now}
+        may_have_arrived = False
         while True:
             try:
                 result = await draft.daemon.connection.call(
                     "task.reply", id=draft.task.id, channel="inbox", **params
                 )
             except HtmuxError as error:
+                may_have_arrived |= isinstance(error, Lost)
                 if isinstance(error, Lost | NotRunning) and time.monotonic() < give_up_at:
                     await asyncio.sleep(0.2)
                     continue
                 if not self._was_taken_back(draft):
                     self.task_view.box.put_back(draft)
-                    self.notify(visible(f"Not sent: {error}"), severity="error", markup=False)
+                    outcome = "It may have been sent" if may_have_arrived else "Not sent"
+                    self.notify(visible(f"{outcome}: {error}"), severity="error", markup=False)
                 return False
             if now and result.get("hold"):
                 self.notify(visible(result["hold"]), severity="warning", markup=False)
@@ -127,16 +131,25 @@ class TaskApp(SidebarBaseApp):
         if view.box.text.strip():
             self.on_reply_box_submitted(now=True)
         elif view.daemon and view.shown:
-            self.run_worker(self.send_waiting(view.daemon, view.shown, now=True))
+            self.release(view.daemon, view.shown, now=True)
 
     def action_send_held(self) -> None:
         daemon, task = self.task_view.daemon, self.task_view.shown
-        is_unconfirmed = task and any(it.state == "unconfirmed" and it.hold for it in task.queued)
-        if self.task_view.display and daemon and task and is_unconfirmed:
-            question = "It may have arrived already. Send it again?"
-            self._ask(task, question, lambda: self.send_waiting(daemon, task, again=True))
+        queued = task.queued if task else []
+        unconfirmed = [it.reply_id for it in queued if it.state == "unconfirmed" and it.hold]
+        if self.task_view.display and daemon and task and unconfirmed:
+            send = partial(self.send_waiting, daemon, task, again=True, reply_id=unconfirmed[-1])
+            self._ask(task, "It may have arrived already. Send it again?", send)
         else:
             super().action_send_held()
+
+    def offer_to_send_all(
+        self, task: Task, count: int, send: Callable[[], Awaitable[None]]
+    ) -> None:
+        if self.task_view.display:
+            self._ask(task, f"Send all {count} that wait?", send)
+        else:
+            super().offer_to_send_all(task, count, send)
 
     def action_task_unqueue(self) -> None:
         """The last reply goes back into the box."""

@@ -36,6 +36,7 @@ def test_replies_keep_their_lines_and_order_through_a_crash_and_go_once(home, ag
     assert first.stdout.startswith("Queued")
     for _ in range(2):
         assert agent.call("reply", text="!two", reply_id="same")["state"] == "queued"
+    assert "another text" in agent.refusal("reply", text="three", reply_id="same")
     home.kill_daemon()
     assert [it["text"] for it in agent.task()["queued"]] == ["One\n\nand a half", "!two"]
     assert agent.typed() == ""
@@ -49,6 +50,7 @@ def test_replies_keep_their_lines_and_order_through_a_crash_and_go_once(home, ag
     until(lambda: agent.typed().endswith("!two\x1b[201~\r"))
     agent.report("prompted", prompt="Message: !two")
     assert agent.call("reply", text="!two", reply_id="same")["state"] == "delivered"
+    assert "another text" in agent.refusal("reply", text="three", reply_id="same")
     assert agent.prompts() == ["One\r\rand a half", "Message: !two"]
     said = [it["text"] for it in agent.call("get")["conversation"] if it["role"] == "user"]
     assert said == ["Tidy the shop", "One\n\nand a half", "!two"]

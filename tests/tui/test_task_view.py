@@ -2,7 +2,10 @@ import json
 import subprocess
 import time
 
+from htmux.client.wire import Lost
+from htmux.tui import task_app
 from tests.support.home import HT
+from tests.tasks.panes import call
 from tests.tui.test_inbox import inbox, outcome
 
 
@@ -93,6 +96,46 @@ async def test_a_reply_that_is_refused_stays_in_the_box(here):
         await screen.press("enter")
         await screen.see("Not sent")
         assert screen.app.task_view.box.text == "kept"
+
+
+async def test_a_reply_that_may_have_been_sent_is_a_repeat_only_until_it_is_edited(
+    here, monkeypatch
+):
+    monkeypatch.setattr(task_app, "_RETRY_FOR_S", 0)
+    finished(here, "a", "First job")
+    async with inbox() as screen:
+        await screen.see("Conversation")
+        box, real_call, tries = screen.app.task_view.box, screen.app.connection.call, []
+
+        async def lose_the_result(method, /, **params):
+            result = await real_call(method, **params)
+            if method != "task.reply":
+                return result
+            tries.append(params)
+            raise Lost("The connection was lost.")
+
+        monkeypatch.setattr(screen.app.connection, "call", lose_the_result)
+        steps = [("rgo", ["go"]), ("", ["go"]), (["backspace", "o"], ["go", "go"])]
+        for count, (keys, stored) in enumerate([*steps, ("ne", ["go", "go", "gone"])], 1):
+            await screen.press(*keys, "enter")
+            await screen.until(lambda count=count: len(tries) == count and box.text)
+            assert queued(here, "a") == stored
+        await screen.see("It may have been sent")
+
+
+async def test_several_held_replies_go_together_only_after_a_question(here):
+    finished(here, "a", "First job")
+    finished(here, "a", "Second job")
+    for text in ("yes, go ahead", "wait"):
+        call(here, "task.reply", id="claude:a", text=text, turn=1)
+    async with inbox() as screen:
+        await screen.see("another turn")
+        for key in ("f5", "f7"):
+            await screen.press("escape", key)
+            await screen.see("Send all 2")
+        assert "another turn" in task(here, "a")["queued"][0]["hold"]
+        await screen.press("ctrl+y")
+        await screen.until(lambda: "another turn" not in task(here, "a")["queued"][0]["hold"])
 
 
 async def test_typing_a_reply_answers_no_question_that_arrives(here):
