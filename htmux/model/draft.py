@@ -11,6 +11,7 @@ from htmux.model.fields import Field, Single, YesNo
 
 WHOLE_ANSWER = ""
 """The key in `files` for those that belong to no field."""
+_REASON_CHARACTERS = 10_000
 
 
 class Draft(Struct, kw_only=True, omit_defaults=True):
@@ -89,6 +90,10 @@ class Draft(Struct, kw_only=True, omit_defaults=True):
     def to_skip(self, fields: list[Field]) -> Answer:
         """A skip keeps the remarks and drops the answers."""
         return replace(self.to_answer(fields), skip=True, answers={})
+
+    def to_cancel_reason(self) -> str:
+        """A cancel keeps the notes and the comment, as one text."""
+        return "; ".join(filter(None, (*self.notes.values(), self.comment)))[:_REASON_CHARACTERS]
 
     def _given(self) -> dict[str, Any]:
         return {**self.answers, **self.files}

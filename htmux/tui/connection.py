@@ -110,14 +110,18 @@ class DaemonConnection:
 
 
 async def send_answer(
-    connection: DaemonConnection, request: Request, answer: Answer | None, channel: str
+    connection: DaemonConnection,
+    request: Request,
+    answer: Answer | None,
+    channel: str,
+    reason: str = "",
 ) -> Json:
-    """Send an answer, or a cancel for None. It tries again while the daemon is restarting."""
+    """Send an answer, or for None a cancel with `reason`. It tries again during a restart."""
     give_up_at = time.monotonic() + _RETRY_FOR_S
     while True:
         try:
             method = "desk.answer" if answer else "agent.ask_cancel"
-            params = await _params(connection, answer) if answer else {}
+            params = await _params(connection, answer) if answer else {"reason": reason or None}
             result: Json = await connection.call(
                 method,
                 **params,

@@ -179,7 +179,7 @@ class ModalApp(BaseApp):
             self._refuse(request, refusal)
             return
         self.sending.add(identity(request))
-        self.run_worker(self._send(request, answer), group="send")
+        self.run_worker(self._send(request, answer, decided.reason), group="send")
 
     def on_card_commented(self, commented: Card.Commented) -> None:
         if self.has_daemon:
@@ -191,21 +191,22 @@ class ModalApp(BaseApp):
         sends = asyncio.gather(*(it.wait() for it in self.workers if it.group == "send"))
         return all(await asyncio.shield(sends))
 
-    async def deliver(self, request: Request, answer: Answer | None) -> None:
-        result = await send_answer(self.connection_for(request), request, answer, self.channel)
+    async def deliver(self, request: Request, answer: Answer | None, reason: str = "") -> None:
+        connection = self.connection_for(request)
+        result = await send_answer(connection, request, answer, self.channel, reason)
         if not (result["resolved"] or result.get("response")):
             self.sending.discard(identity(request))
             gone = f"Nothing was sent: the daemon does not have “{visible(request.title)}”."
             self.notify(gone, severity="warning", markup=False)
 
-    async def _send(self, request: Request, answer: Answer | None) -> bool:
+    async def _send(self, request: Request, answer: Answer | None, reason: str) -> bool:
         def say_so() -> None:
             if card := self.question_view.card_of(request):
                 card.show_message(Content.styled("Sending…", "$muted"))
 
         slow = self.set_timer(0.5, say_so)
         try:
-            await self.deliver(request, answer)
+            await self.deliver(request, answer, reason)
         except HtmuxError as error:
             self.sending.discard(identity(request))
             self._refuse(request, error)

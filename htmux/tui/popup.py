@@ -281,7 +281,7 @@ class PopupApp(ModalApp):
         self._report(what, **details)
         self._after(DAEMON_REPLY_S, self._close)
 
-    async def deliver(self, request: Request, answer: Answer | None) -> None:
+    async def deliver(self, request: Request, answer: Answer | None, reason: str = "") -> None:
         def warn() -> None:
             if card := self.question_view.card:
                 card.show_message(_UNCONFIRMED)
@@ -294,7 +294,7 @@ class PopupApp(ModalApp):
         steps = [] if is_upload else [(_UNCONFIRMED_S / 2, warn), (_UNCONFIRMED_S, give_up)]
         timers = [self._after(*step) for step in steps]
         try:
-            await super().deliver(request, answer)
+            await super().deliver(request, answer, reason)
         finally:
             for timer in timers:
                 timer.cancel()

@@ -39,9 +39,11 @@ class Preview(ModalApp):
     def on_mount(self) -> None:
         self.call_later(self.question_view.show, [self._request])
 
-    async def deliver(self, request: Request, answer: Answer | None) -> None:
+    async def deliver(self, request: Request, answer: Answer | None, reason: str = "") -> None:
         if answer:
             self.response = build_response(request, answer, _BY, int(time.time() * 1000))
+        else:
+            self.response.reason = reason or None
         self.exit()
 
 

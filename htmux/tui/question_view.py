@@ -69,17 +69,16 @@ class QuestionView(Container):
             if card is self.card and is_wanted():
                 card.is_touched = False
                 self._drafts[identity(card.request)] = draft
-                await self._redraw(card, card.request, card.has_focus_within)
+                await self._redraw(card, card.request)
 
     async def take_whole(self, card: Card, whole: Request) -> None:
         """Draw the question in place of the card that stood for its excerpt."""
         async with self._changing:
             if card is self.card:
-                focus = card.has_focus_within or self.screen.focused is None
-                await self._redraw(card, with_texts_of(whole, card.request), focus)
+                await self._redraw(card, with_texts_of(whole, card.request))
 
-    async def _redraw(self, old: Card, request: Request, focus: bool) -> None:
-        await self._replace(request, focus)
+    async def _redraw(self, old: Card, request: Request) -> None:
+        await self._replace(request, old.has_focus_within or self.screen.focused is None)
         if self.card:
             self.card.show_position(request, *old.position)
             self.on_new_card(self.card)

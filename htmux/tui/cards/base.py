@@ -4,6 +4,7 @@ import functools
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from textual.containers import HorizontalGroup, Vertical
 from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
+from textual.widgets import Input, TextArea
 
 from htmux.model.answer import Answer
 from htmux.model.draft import Draft
@@ -65,6 +67,8 @@ class Card(Vertical):
         request: Request
         answer: Answer | None
         """None cancels."""
+        reason: str = ""
+        """Of a cancel."""
 
     @dataclass
     class Commented(Message):
@@ -99,6 +103,9 @@ class Card(Vertical):
         self._comments: list[str] = []
         self.key_list: KeyList | None = None
         self._last_focus: Widget | None = None
+        """The latest focus outside the remarks."""
+        self._box_in_use: Widget | None = None
+        """A box in which the person may be in the middle of a sentence."""
         self._collapsed_at = float("-inf")
 
     @property
@@ -173,6 +180,22 @@ class Card(Vertical):
         if draft:
             await self._remarks.restore(draft, is_form=request.rules.is_form)
         self.display = True
+        if draft and self.is_attached and (box := self._last_filled_box()):
+            self._last_focus, self._box_in_use = self.first_focus(), box
+
+    def _last_filled_box(self) -> Widget | None:
+        filled = [
+            it
+            for it in self.query("Input, TextArea")
+            if (it.text if isinstance(it, TextArea) else isinstance(it, Input) and it.value)
+            and self._can_take_focus(it)
+        ]
+        files = self._remarks.files
+        return filled[-1] if filled else files and files.query(Input).first()
+
+    def _can_take_focus(self, widget: Widget) -> bool:
+        inside = takewhile(lambda it: it is not self, widget.ancestors_with_self)
+        return widget.is_attached and widget.focusable and all(it.display for it in inside)
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(self.outer_size.width < _CRAMPED_BELOW, "cramped")
@@ -258,7 +281,7 @@ class Card(Vertical):
         self.post_message(self.Decided(self.request, answer))
 
     def cancel(self) -> None:
-        self.post_message(self.Decided(self.request, None))
+        self.post_message(self.Decided(self.request, None, self.draft().to_cancel_reason()))
 
     def collapse(self) -> bool:
         """Close the list of keys, a calendar or the like. False if nothing was open."""
@@ -290,14 +313,19 @@ class Card(Vertical):
         self._problem.show(content)
 
     def take_focus(self) -> None:
-        """Where it was before, so that a person who was on No does not come back to Yes."""
-        last = self._last_focus
-        is_there = last and last.is_attached and last.focusable and last.display
-        self.screen.set_focus(last if is_there else self.first_focus(), scroll_visible=False)
+        """Where it was before, so that neither Enter on No nor the rest of a note says Yes."""
+        earlier = filter(self._can_take_focus, filter(None, (self._box_in_use, self._last_focus)))
+        self.screen.set_focus(next(earlier, None) or self.first_focus(), scroll_visible=False)
+
+    def _leave_box(self) -> None:
+        self._box_in_use = None
+        self.take_focus()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if not self._remarks.holds(event.widget):
-            self._last_focus = event.widget
+        if self._remarks.holds(event.widget):
+            self._box_in_use = event.widget
+        else:
+            self._last_focus, self._box_in_use = event.widget, None
         self.show_hints()
 
     def show_position(self, request: Request, position: int, count: int) -> None:
@@ -357,7 +385,7 @@ class Card(Vertical):
         self._open(self._remarks.open_note)
 
     def on_input_submitted(self) -> None:
-        self.take_focus()
+        self._leave_box()
 
     def comment_posted(self, text: str) -> None:
         self._remarks.clear_comment(text)
@@ -375,7 +403,7 @@ class Card(Vertical):
         self.guard.restart()  # or a double Enter would press a button
 
     def _leave_comment(self) -> None:
-        self.take_focus()
+        self._leave_box()
         self._remarks.clear_comment("")
         self.show_hints()
 

@@ -74,6 +74,8 @@ class PermissionCard(Card):
             button.can_focus = False  # so that Enter presses none
 
     def enter(self, draft: Draft | None) -> None:
+        if draft and draft.notes:  # an agent reads a note only with a denial
+            self._step = "reason"
         self._draw_step()
 
     def key_table(self) -> dict[str, Key]:

@@ -1,0 +1,69 @@
+"""A half-typed note or comment: where the next letters go, and what a cancel does with it."""
+
+import pytest
+
+from htmux.tui.inbox import Inbox
+from tests.support.screen import asked, modal, running
+from tests.tui.cards.test_permission import ask, prompt
+
+ONE_PICK = {"kind": "form", "form": {"questions": [{"id": "go", "type": "yesno", "prompt": "Go?"}]}}
+
+
+@pytest.mark.parametrize(
+    ("params", "key"),
+    [
+        (prompt(), "d"),
+        (prompt(), "#"),
+        ({"kind": "yesno"}, "ctrl+t"),
+        ({"kind": "choice", "choices": ["go", "stop"]}, "#"),
+        ({"kind": "confirm-command", "body": "rm -rf data"}, "ctrl+t"),
+        (ONE_PICK, "ctrl+t"),
+    ],
+)
+async def test_typing_goes_on_in_its_box_when_the_card_comes_back(params, key):
+    async with modal(**params) as screen:
+        view = screen.app.question_view
+        other = asked("yesno", "Another?")
+        other.request_id = "req:99"
+        await view.show([view.card.request, other])
+        await screen.press(key, "o", "k", "ctrl+n", "ctrl+p")
+        await screen.type("yur1")
+        assert not screen.app.sending and screen.app.focused.value == "okyur1"
+
+
+async def test_a_half_typed_path_is_not_finished_by_an_answer():
+    async with modal("yesno") as screen:
+        view = screen.app.question_view
+        await screen.press("ctrl+f", "m")
+        await view.take_draft(view.card, view.card.draft(), lambda: True)
+        await screen.settle()
+        await screen.type("y")
+        assert not screen.app.sending and screen.app.focused.value == "y"
+
+
+async def test_a_denial_that_was_begun_on_another_screen_goes_on_as_one(here):
+    async with running(app := Inbox()) as screen:
+        request_id = await ask(app, "s", prompt())
+        await screen.see("Check the fix.")
+        created_at = app.daemon_state.requests[request_id].created_at
+        draft = {"notes": {"value": "keep it, "}}
+        here.call("draft.put", request_id=request_id, created_at=created_at, draft=draft)
+        await screen.see("keep it,")
+        await screen.settle()
+        await screen.type("y")
+        await screen.press("ctrl+l", "ctrl+l")
+        await screen.type("es\n")
+        response = await screen.until(lambda: here.outcome(request_id))
+    assert (response["value"], response["note"]) == ("deny", "keep it, yes")
+
+
+async def test_a_cancel_has_the_note_as_its_reason(here):
+    async with running(app := Inbox()) as screen:
+        request_id = await ask(app, "s", {"kind": "confirm-command", "title": "Go?", "body": "ls"})
+        await screen.see("I understand")
+        await screen.settle()
+        await screen.press("ctrl+t")
+        await screen.type("not here")
+        await screen.click("Cancel")
+        response = await screen.until(lambda: here.outcome(request_id))
+    assert (response["action"], response["reason"]) == ("cancel", "not here")
