@@ -33,6 +33,8 @@ class InternalSettings:
     """The length of a long poll. With `chat_reply_s`, how long a hung poll goes unnoticed."""
     keeps_chat_rates: bool = True
     """Whether a relay keeps to its service's rate limits."""
+    warms_popups: bool = True
+    """Whether the popup's process starts before a popup needs it."""
     allows_loopback_push: bool = False
     """Whether a push endpoint may be on 127.0.0.1."""
     outermost_pid: int = 0

@@ -1,11 +1,13 @@
-import compileall
 import gc
 import os
+import sys
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.home import ROOT, Home
+from tests.support.fork_server import ForkServer
+from tests.support.home import ROOT, Home, clean_environment
 
 settings.register_profile(
     "seeded",
@@ -17,9 +19,33 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_sessionstart():
-    # Under PYTHONDONTWRITEBYTECODE, each of hundreds of processes would compile htmux anew.
-    compileall.compile_dir(ROOT / "htmux", quiet=1)
+# Without cached bytecode, each of thousands of processes would compile its modules again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
+_fork_server = ForkServer(clean_environment())
+# These test the daemon as a process, so it starts as it does for a user.
+_NEVER_FORKED = [ROOT / "tests" / name for name in ("daemon", "e2e", "soak", "real_agents")]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    is_forked = not any(map(item.path.is_relative_to, _NEVER_FORKED))
+    Home.fork_server = _fork_server if is_forked else None
+
+
+def pytest_sessionfinish():
+    _fork_server.close()
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter):
+    """The run ends with one line for each reason to skip."""
+    yield
+    skipped = terminalreporter.stats.get("skipped", ())
+    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped)
+    for reason, count in reasons.most_common():
+        terminalreporter.line(f"Skipped {count} {'test' if count == 1 else 'tests'}: {reason}")
 
 
 def pytest_collection_finish():
@@ -31,6 +57,8 @@ def pytest_collection_finish():
 @pytest.fixture
 def home():
     with Home() as home:
+        # The popup's process costs a second, and most tests in tmux open no popup.
+        home.set_internal(warms_popups=False)
         yield home
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from htmux.cli.main import ht
 from htmux.errors import Refused
 from tests.support.answer_table import CASES
 from tests.support.home import finish
+from tests.support.tmux import need
 
 
 def test_the_answer_table(here):
@@ -101,6 +103,7 @@ def test_a_title_that_reads_as_help_approves_nothing(arguments, code):
 
 
 def test_completion_in_a_real_bash_offers_commands_and_open_ids(home):
+    need(shutil.which("bash"), "bash")
     home.detach()
     script = """eval "$(ht completion bash)"
     offer() { COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMPREPLY=()

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from htmux.cli.shell_variables import assignment, variable_names
 from htmux.errors import Refused
 from tests.support.home import finish
+from tests.support.tmux import need
 from tests.support.waiting import until
 
 _SHELLS = {
@@ -35,8 +36,8 @@ _ANSWERS = {"env": "stg", "go": False, "tags": ["it's", "$(touch ran)"]}
 
 @pytest.fixture(params=_SHELLS)
 def shell(request):
-    if not shutil.which(_SHELLS[request.param][0]):
-        pytest.skip(f"{request.param} is not installed")
+    program = _SHELLS[request.param][0]
+    need(shutil.which(program), program)
     return _SHELLS[request.param]
 
 

@@ -102,6 +102,7 @@ def test_an_agent_cannot_write_its_own_next_prompt(home):
 
 
 def test_an_agents_program_as_the_sandbox_of_one_command_is_no_second_agent(home):
+    need(shutil.which("bash"), "bash")
     (home.root / "codex").symlink_to(shutil.which("bash"))
 
     def in_sandbox(command):

@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 from tests.support.home import ROOT, finish
+from tests.support.tmux import need
 from tests.support.waiting import until
 from tests.support.web_client import WebClient
 
@@ -34,6 +35,7 @@ def install(home, source):
         (target,) = home.root.glob("*.whl")
         assert shipped <= set(zipfile.ZipFile(target).namelist())
     else:
+        need(shutil.which("git"), "git")
         commit = "git -c user.name=test -c user.email=test@example.com commit -qm Test"
         run("sh", "-c", f"git init -q && git add . && {commit}", cwd=clone, env=home.env)
         target = f"git+file://{clone}"

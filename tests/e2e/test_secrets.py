@@ -1,7 +1,9 @@
 import json
+import shutil
 import subprocess
 
 from tests.support.home import finish
+from tests.support.tmux import need
 from tests.support.waiting import until
 
 SECRET = " hunter2-é$(x) "
@@ -61,6 +63,7 @@ def test_a_cancelled_secret_runs_nothing(shared_home):
 
 
 def test_git_gets_a_credential_through_askpass(shared_home):
+    need(shutil.which("git"), "git")
     env = {"GIT_ASKPASS": "ht-askpass", "GIT_CONFIG_NOSYSTEM": "1"}
     git = shared_home.spawn("git", "credential", "fill", env=env, stdin=subprocess.PIPE)
     print("url=http://127.0.0.1/repo\n", file=git.stdin, flush=True)

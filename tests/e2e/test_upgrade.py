@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ import htmux
 from tests.agents import payloads
 from tests.support.bot_api import BotApi
 from tests.support.home import ROOT, finish
+from tests.support.tmux import need
 from tests.support.waiting import until
 
 RELEASED_COMMIT, RELEASED_VERSION = "f6bcff7", "0.1.0"
@@ -24,6 +26,7 @@ FORM = [
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     """The environment in which `ht`, and any daemon that it starts, is the released one."""
+    need(shutil.which("git"), "git")
     folder = tmp_path_factory.mktemp("released")
     archive = subprocess.run(
         ["git", "-C", ROOT, "archive", RELEASED_COMMIT, "htmux"], capture_output=True, check=False

@@ -134,6 +134,9 @@ class ChatService(ABC):
     def settle(self):
         """Wait until the bot has handled all that people have done."""
 
+    def clear_messages(self):
+        self.sent.clear()
+
     # Faults.
 
     @abstractmethod
@@ -201,5 +204,5 @@ def reset(home, service):
     for request in left["pending"] + left.get("notices", []):
         home.call("agent.ask_cancel", request_id=request["request_id"])
     service.wait_until_sent(home)
-    service.sent.clear()
+    service.clear_messages()
     assert not service.violations

@@ -59,7 +59,19 @@ class Peer:
         self.socket.close()
 
 
+def clean_environment():
+    env = {key: value for key, value in os.environ.items() if not key.startswith(_FOREIGN)}
+    return env | {
+        "HT_TMUX": "off",  # or process ancestry would find the tmux that runs the tests
+        "PATH": f"{Path(HT).parent}:{os.environ['PATH']}",
+        "LANG": "C.UTF-8",
+    }
+
+
 class Home:
+    fork_server = None
+    """If it is set, `connect` starts the daemon through it."""
+
     def __init__(self):
         # Not pytest's tmp_path, which can be too long for a socket.
         self.root = Path(tempfile.mkdtemp(prefix="ht-", dir="/tmp"))
@@ -67,13 +79,9 @@ class Home:
         self.socket = self.path / "ht.sock"
         self.path.mkdir(mode=0o700)
         (self.root / "user").mkdir()
-        self.env = {key: value for key, value in os.environ.items() if not key.startswith(_FOREIGN)}
-        self.env |= {
+        self.env = clean_environment() | {
             "HT_HOME": str(self.path),
-            "HT_TMUX": "off",  # or process ancestry would find the tmux that runs the tests
             "HOME": str(self.root / "user"),
-            "PATH": f"{Path(HT).parent}:{os.environ['PATH']}",
-            "LANG": "C.UTF-8",
         }
         self._processes = []
         self.set_internal(outermost_pid=os.getpid())
@@ -135,12 +143,20 @@ class Home:
 
     def connect(self):
         """Starts the daemon if none listens."""
+        with contextlib.suppress(OSError):
+            return Peer(self.socket)
+        if self.fork_server and self._has_own_daemon and not self.daemon_pid():
+            self.fork_server.start_daemon(self.env)
         try:
             return Peer(self.socket)
         except OSError:
             done = self.run("daemon", "start")
             assert done.returncode == 0, done.stderr
             return Peer(self.socket)
+
+    @property
+    def _has_own_daemon(self):
+        return self.env.get("HT_HOME") == str(self.path) and "HT_SOCKET" not in self.env
 
     def call(self, method, /, **params):
         with self.connect() as peer:

@@ -143,6 +143,10 @@ class SlackService(SlackServer, ChatService):
     def block(self, chat):
         self.blocked.add(chat)
 
+    def clear_messages(self):
+        self.sent.clear()
+        self.private.clear()
+
     def clear_faults(self):
         for faults in (self.faults, self.lasting_faults, self.blocked):
             faults.clear()

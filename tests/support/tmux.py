@@ -12,6 +12,7 @@ import pytest
 from tests.support.waiting import until
 
 TMUX = shutil.which("tmux")
+_LOOK_PAUSE_S = 0.05  # each look starts a process, which slows what the test waits for
 
 
 def need(program, name):
@@ -112,29 +113,39 @@ class Tmux:
     def keys(self, *keys, pane="%0"):
         self("send-keys", "-t", pane, *keys)
 
-    def screen(self, pane="%0"):
-        """Once two looks agree, so that it is not caught in the middle of a redraw."""
+    def screen(self, pane="%0", wanted=""):
+        """Once two looks agree, so that it is not caught in the middle of a redraw.
+
+        A look that lacks the `wanted` text is returned at once.
+        """
         before = None
-        while before != (before := self("capture-pane", "-p", "-t", pane)):
+        while before != (before := self("capture-pane", "-p", "-t", pane)) and wanted in before:
             pass
         return before
 
     def see(self, text, pane="%0"):
         """Wait until `text` is on the screen, and return the screen."""
         return until(
-            lambda: text in (screen := self.screen(pane)) and screen,
+            lambda: text in (screen := self.screen(pane, text)) and screen,
             lambda: f"{text!r} on\n{self.screen(pane)}",
+            pause_s=_LOOK_PAUSE_S,
         )
 
     def see_no(self, text, pane="%0"):
-        until(lambda: text not in self.screen(pane), lambda: f"no {text!r} on\n{self.screen(pane)}")
+        until(
+            lambda: text not in self.screen(pane),
+            lambda: f"no {text!r} on\n{self.screen(pane)}",
+            pause_s=_LOOK_PAUSE_S,
+        )
 
     def arm(self, pane="%0"):
         """Wait until the modal takes keys: the arming key itself is ignored until then."""
         self.keys("F12", pane=pane)
         self.see("Keys paused", pane)
         until(
-            lambda: self.keys("C-g", pane=pane) or "Keys paused" not in self.screen(pane), "armed"
+            lambda: self.keys("C-g", pane=pane) or "Keys paused" not in self.screen(pane),
+            "armed",
+            pause_s=_LOOK_PAUSE_S,
         )
 
     def click(self, text, pane="%0"):

@@ -5,7 +5,7 @@ import time
 PATIENCE_S = 30
 
 
-def until(condition, what=None, seconds=PATIENCE_S):
+def until(condition, what=None, seconds=PATIENCE_S, pause_s=0.02):
     """The first true value of `condition()`. `what` may be a function that describes the state."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -13,5 +13,5 @@ def until(condition, what=None, seconds=PATIENCE_S):
             raise AssertionError(
                 f"never happened: {what() if callable(what) else what or condition}"
             )
-        time.sleep(0.02)
+        time.sleep(pause_s)
     return value

@@ -14,6 +14,7 @@ import psutil
 
 from htmux.channels.tmux.commands import kill
 from htmux.chat_services import TOKEN_VARIABLES
+from htmux.internal_settings import settings
 from htmux.popup.messages import Order, PopupReport
 
 _START_S = 30
@@ -102,7 +103,7 @@ class PopupPool:
 
     def warm(self) -> None:
         """Starts a process ahead of need, unless there is one."""
-        if not any(process.is_alive for process in self._processes):
+        if settings.warms_popups and not any(process.is_alive for process in self._processes):
             self._add()
 
     def acquire(self, on_report: Callable[[PopupReport], None]) -> PopupProcess:

@@ -1,12 +1,14 @@
 """A permission prompt's project, branch and reason, and which prompts are alike."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
 
 from htmux.agents import load_agent
 from tests.agents.payloads import request
+from tests.support.tmux import need
 
 
 def git(folder, *arguments):
@@ -18,6 +20,7 @@ def git(folder, *arguments):
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
+    need(shutil.which("git"), "git")
     root = tmp_path_factory.mktemp("repositories")
     for name in ("shop", "elsewhere/shop"):
         git(root, "init", "-b", "main", name)

@@ -4,6 +4,13 @@ from tests.support.home import Home
 from tests.support.tmux import Terminal, Tmux
 
 
+@pytest.fixture
+def home(home, request):
+    """The tests of popups and of set-up start the popup's process ahead of need."""
+    home.set_internal(warms_popups="popup" in request.path.name or "install" in request.path.name)
+    return home
+
+
 @pytest.fixture(scope="module")
 def running_home():
     """A daemon with a popup process, which it keeps for as long as it follows some server."""
