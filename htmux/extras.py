@@ -43,12 +43,16 @@ def install_line(extra: str) -> str:
         return shlex.join([setup, extra])
     extras = ",".join(it for it in _MODULES if it == extra or has_extra(it))
     source, is_editable = _source()
-    is_folder = source.startswith("/")
-    wanted = f"{source}[{extras}]" if is_folder else f"htmux[{extras}]{source and ' @ '}{source}"
+    is_path = source.startswith("/")
+    wanted = f"{source}[{extras}]" if is_path else f"htmux[{extras}]{source and ' @ '}{source}"
+    # With its wheel or folder deleted, htmux stays as it is, and only the libraries are added.
+    if is_deleted := is_path and not os.path.exists(source):
+        wanted, is_editable = f"htmux[{extras}]", False
     installer = [sys.executable, "-m", "pip", "install"]
     if os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json")):
-        installer = ["pipx", "install", "--force"]
-    elif os.path.exists(os.path.join(sys.prefix, "uv-receipt.toml")):
+        in_place = ["pipx", "runpip", os.path.basename(sys.prefix), "install"]
+        installer = in_place if is_deleted else ["pipx", "install", "--force"]
+    elif os.path.exists(os.path.join(sys.prefix, "uv-receipt.toml")) and not is_deleted:
         installer = ["uv", "tool", "install", "--force"]
     elif not find_spec("pip"):
         installer = ["uv", "pip", "install", "--python", sys.executable]

@@ -33,7 +33,8 @@ def install(home, source):
     if source == "wheel":
         run(*pip, "wheel", *options, "-w", home.root, clone)
         (target,) = home.root.glob("*.whl")
-        assert shipped <= set(zipfile.ZipFile(target).namelist())
+        names = zipfile.ZipFile(target).namelist()
+        assert shipped == {name for name in names if ".dist-info/" not in name}
     else:
         need(shutil.which("git"), "git")
         commit = "git -c user.name=test -c user.email=test@example.com commit -qm Test"
