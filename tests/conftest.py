@@ -36,6 +36,8 @@ def pytest_runtest_setup(item):
 
 def pytest_sessionfinish():
     _fork_server.close()
+    gc.collect()
+    gc.freeze()  # or pytest collects five more times, and xdist interrupts a slow exit
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -1,11 +1,13 @@
 """The options that scripts use: files of choices, unattended jobs, comments and notices."""
 
 import json
+import shutil
 import sys
 
 import pytest
 
 from tests.support.home import finish
+from tests.support.tmux import need
 from tests.support.waiting import until
 
 
@@ -100,6 +102,7 @@ def test_a_notice_is_replaced_by_its_key_and_ends_by_its_timeout(home):
     ],
 )
 def test_a_job_without_a_terminal_is_named_after_its_script(shared_home, job, name):
+    need(shutil.which(program := job.split()[0], path=shared_home.env["PATH"]), program)
     (shared_home.root / "backup.sh").write_text('cd /; echo "$(ht ask yesno Go? --detach)"')
     report = "import htmux; print(htmux.detach('yesno', 'Go?'))"
     (shared_home.root / "report.py").write_text(report)

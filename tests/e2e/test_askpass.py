@@ -61,6 +61,7 @@ def test_ssh_asks_about_a_host_key_in_the_open_and_for_a_passphrase_masked(share
 
 
 def test_ssh_keygen_gets_an_empty_passphrase(shared_home):
+    need(shutil.which("ssh-keygen"), "ssh-keygen")
     keygen = shared_home.spawn("ssh-keygen", "-q", "-t", "ed25519", "-f", "bare", env=ASKPASS)
     assert "empty for no passphrase" in answer(shared_home, "")["title"]
     assert "again" in answer(shared_home, "")["title"]

@@ -63,8 +63,9 @@ def test_it_reconnects_and_loses_no_press(home, slack):
     assert home.outcome(first)["value"] == "yes"
 
     with slack.delaying("acknowledge") as has_begun:  # the socket fails before it acknowledges
-        slack.click(message := slack.see("Second?"), {"value": message.buttons["No"]})
-        slack.click(message, {"value": message.buttons["Yes"]})
+        message = slack.see("Second?")
+        for value in (message.buttons["No"], message.buttons["Yes"]):  # the first removes both
+            slack.click(message, {"value": value})
         until(has_begun)
         slack.drop_sockets()
     assert home.outcome(second)["value"] == "no"
