@@ -73,6 +73,7 @@ class TmuxServer:
         self._left_at: dict[str, int] = {}
         self._focused: set[str] = set()
         self._setting_up = anyio.Lock()
+        self._has_begun_set_up = False
 
     @property
     def snapshot(self) -> Snapshot | None:
@@ -154,6 +155,7 @@ class TmuxServer:
 
     async def set_up(self) -> list[str]:
         """Adds the hooks, formats and keys. Returns a line for each key that was left alone."""
+        self._has_begun_set_up = self.watcher.reached.is_set()
         async with self._setting_up:
             await self.tmux.run(*SET_HOOKS)
             if await self._is_on("@ht-popups"):
@@ -164,7 +166,11 @@ class TmuxServer:
 
     async def set_up_once_reached(self) -> None:
         await self.watcher.reached.wait()
-        await self.set_up()
+        try:
+            if not self._has_begun_set_up:  # a second pass would unbind the keys for a moment
+                await self.set_up()
+        finally:
+            self._has_begun_set_up = False  # after a failure, it is set up again
 
     async def tear_down(self) -> None:
         async with self._setting_up:
