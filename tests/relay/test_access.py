@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.waiting import until
+
 
 def test_only_listed_users_in_listed_chats_count(home, service):
     home.configure(service.config(chats=[service.group], users=[service.owner]))
@@ -52,6 +54,7 @@ def test_both_steps_are_one_persons_on_one_message(home, service):
 def test_a_removed_user_stops_counting_at_once(home, service):
     request_id = home.detach()
     message = service.see("Ship it?")
+    until(lambda: service.status(home)["state"] == "on")  # a message can precede the connection
     home.configure(service.config(users=[service.colleague]))
     assert service.press(message, "Yes") == "You are not allowed to answer."
     home.configure(service.config())
