@@ -1,7 +1,6 @@
-"""The base class of all cards: a heading, a scrolling body, controls, buttons and key hints."""
+"""The base class of all cards: its keys, its focus, what was entered, and how it is decided."""
 
 import functools
-from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from itertools import takewhile
@@ -10,7 +9,7 @@ from typing import ClassVar, NamedTuple
 from msgspec.structs import replace
 from textual import events
 from textual.app import ComposeResult
-from textual.containers import HorizontalGroup, Vertical
+from textual.containers import HorizontalGroup
 from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
@@ -19,25 +18,19 @@ from textual.widgets import Input, TextArea
 from htmux.model.answer import Answer
 from htmux.model.draft import Draft
 from htmux.model.request import Request
-from htmux.model.text import plural, shorten
-from htmux.present.question import Description, Section, describe_comments, describe_question
+from htmux.present.question import Section, describe_question
 from htmux.tui.attachments import AttachmentView
 from htmux.tui.body import Body
-from htmux.tui.cards import heading
+from htmux.tui.cards.frame import CardArea, CardFrame
 from htmux.tui.cards.key_list import KeyList, common_keys
 from htmux.tui.cards.remarks import Remarks
-from htmux.tui.cards.scroll import CardScroll
 from htmux.tui.controls.base import Control
 from htmux.tui.guard import ARM_KEYS, SETTLE_S, Guard
-from htmux.tui.long_widgets import LongGroup
 from htmux.tui.opener import find_links, open_link
 from htmux.tui.widgets import Button, Hints, TextView, safe_text
 
 _CANCEL = "Cancel"
-_TITLE_IN_HEADING = 100
 _LINKS_LISTED = 20
-_CRAMPED_BELOW = 48
-_RULE_FROM_ROWS = 16
 _DISARMED = f"Keys paused. Click, or press {ARM_KEYS[0]}"
 
 
@@ -54,14 +47,7 @@ def draw_section(section: Section) -> Iterable[Widget]:
     yield Body(section.text, "command" if is_boxed else section.format, classes=classes)
 
 
-class CardArea(LongGroup):
-    """A card's head, body or foot. The card is as high as these three together."""
-
-    def on_resize(self) -> None:
-        self.query_ancestor(Card).fit()
-
-
-class Card(Vertical):
+class Card(CardFrame):
     @dataclass
     class Decided(Message):
         request: Request
@@ -78,30 +64,20 @@ class Card(Vertical):
     KEYS: ClassVar[list[tuple[str, str]]] = []
     """Its own keys and what they do, for the list of keys."""
     cancel_key = "escape"
-    request: Request
-    description: Description
 
     def __init__(self, guard: Guard, app_hints: list[tuple[str, str]]) -> None:
         """It is blank until `fill`, so that it can be mounted before anyone is waiting."""
-        super().__init__()
+        super().__init__(guard)
         self.display = False
         self.guard = guard
         self.is_touched = False
         self._app_hints = app_hints
         self.position = (1, 1)
-        self._overflow = ""
         self._is_disarmed = False
         self._links: list[str] = []
-        self._title, self._status_line = TextView(), TextView()
-        self._head = CardArea(self._title, self._status_line, classes="head bare")
-        self._body_area = CardArea()
-        self._scroll = CardScroll(self._body_area, guard, self.show_overflow)
         self._cancel = Button(_CANCEL, self.cancel, "cancel")
         self._hints = Hints("hints")
-        self._problem = TextView(classes="problem")
         self._remarks = Remarks(self, self._problem, self._post_comment)
-        self._comments: list[str] = []
-        self.key_list: KeyList | None = None
         self._last_focus: Widget | None = None
         """The latest focus outside the remarks."""
         self._box_in_use: Widget | None = None
@@ -157,20 +133,10 @@ class Card(Vertical):
     async def fill(self, request: Request, draft: Draft | None) -> None:
         self.request, self.is_touched = request, draft is not None
         self.description = description = describe_question(request)
-        self.border_title = heading.tag(description, request.priority)
-        self.set_class(description.is_unsafe, "unsafe")
         if description.cancel_label != _CANCEL:
             self._cancel.update(safe_text(description.cancel_label))
-        title = description.title
         self._links = [*dict.fromkeys(it[0] for it in find_links(request.body or ""))]
-        self._title.show(safe_text(shorten(title, _TITLE_IN_HEADING), "bold"))
-        is_long = len(title) > _TITLE_IN_HEADING
-        reading = [*([TextView(safe_text(title, "bold"))] if is_long else []), *self.body_widgets()]
-        self._head.set_class(not reading, "bare")
-        self.set_class(request.body_format == "diff", "with-diff")
-        to_read = (it for it in reading if isinstance(it, Body) and it.has_class("to-read"))
-        self._scroll.to_read = next(to_read, None)
-        await self._body_area.mount_all([*reading, *self._new_comments()])
+        await self._draw(self.body_widgets())
         await self.mount_all(self.controls(), before=self._problem)
         if not self.is_attached:  # the app is closing
             return
@@ -196,9 +162,6 @@ class Card(Vertical):
     def _can_take_focus(self, widget: Widget) -> bool:
         inside = takewhile(lambda it: it is not self, widget.ancestors_with_self)
         return widget.is_attached and widget.focusable and all(it.display for it in inside)
-
-    def on_resize(self, event: events.Resize) -> None:
-        self.set_class(self.outer_size.width < _CRAMPED_BELOW, "cramped")
 
     def key_table(self) -> dict[str, Key]:
         keys = {
@@ -302,16 +265,6 @@ class Card(Vertical):
         elif self.guard.pressed_at - self._collapsed_at >= SETTLE_S:  # not a double Esc
             self.cancel()
 
-    def refuse(self, message: str, problems: dict[str, str] | None = None) -> None:
-        self.show_message(safe_text(message[:1].upper() + message[1:], "$error", lines=True))
-        for step, offset in enumerate((2, -2, 1, -1, 0), 1):
-            self.set_timer(
-                step * 0.05, functools.partial(setattr, self.styles, "offset", (offset, 0))
-            )
-
-    def show_message(self, content: Content | None) -> None:
-        self._problem.show(content)
-
     def take_focus(self) -> None:
         """Where it was before, so that neither Enter on No nor the rest of a note says Yes."""
         earlier = filter(self._can_take_focus, filter(None, (self._box_in_use, self._last_focus)))
@@ -332,15 +285,11 @@ class Card(Vertical):
         """Show its position in the queue. The request's pane may have a new name."""
         self.request, self.position = request, (position, count)
         self.description = describe_question(request)
-        self._status_line.show(
-            heading.status_line(self.description, request.deadline, position, count)
-        )
+        self._show_status(position, count)
         self.show_hints()
-        if comments := self._new_comments():
-            self._body_area.mount_all(comments)
-            self.call_after_refresh(self._announce_comment)
-            if not self.is_typing:  # it may change the person's mind, and it moves the buttons
-                self.guard.restart()
+        # A comment may change the person's mind, and it moves the buttons.
+        if self._show_new_comments() and not self.is_typing:
+            self.guard.restart()
 
     def show_alike(self, alike: list[Request]) -> None:
         """The other open prompts that are alike."""
@@ -358,28 +307,6 @@ class Card(Vertical):
             self._hints.list_keys(self._app_hints, Content.styled(_DISARMED, "bold $warning"))
         else:
             self._hints.list_keys([*own, *stepping, *self._app_hints])
-
-    def fit(self) -> None:
-        heights = (max(area.outer_size.height, 1) for area in self.query(CardArea))
-        needed = sum(heights) + self.gutter.height
-        room = self.screen.query_one("QuestionView").size.height
-        is_short = any(it.has_class("short") for it in self.ancestors)
-        blank_row = 0 if is_short else 1  # under the body
-        self.set_class(needed - blank_row > room >= _RULE_FROM_ROWS, "overflowing")
-        self.styles.height = max(needed, self.key_list.rows + 4 if self.key_list else 0)
-        self.show_overflow()
-
-    def show_overflow(self) -> None:
-        overflow = ""
-        last = self._body_area.children[-1:]
-        blank = sum(it.gutter.bottom + it.styles.margin.bottom for it in last)
-        if (below := int(self._scroll.max_scroll_y - self._scroll.scroll_y) - blank) > 0:
-            overflow = f"▼ {plural(below, 'more line')} · PgDn"
-        elif above := int(self._scroll.scroll_y):
-            overflow = f"▲ {above:,} above"
-        if overflow != self._overflow:
-            self._overflow = overflow
-            self.border_subtitle = Content.styled(overflow, "bold $warning") if overflow else None
 
     def add_note(self) -> None:
         self._open(self._remarks.open_note)
@@ -406,16 +333,6 @@ class Card(Vertical):
         self._leave_box()
         self._remarks.clear_comment("")
         self.show_hints()
-
-    def _new_comments(self) -> list[Body]:
-        drawn, self._comments = self._comments, describe_comments(self.request)
-        new = Counter(self._comments) - Counter(drawn)
-        return [Body(it, classes="posted") for it in new.elements()]
-
-    def _announce_comment(self) -> None:
-        if self._scroll.max_scroll_y - self._scroll.scroll_y > 1:
-            latest = " ".join(self._comments[-1][:200].split())
-            self.show_message(safe_text(f"▼ {shorten(latest, 100)}", "$secondary"))
 
     def _list_keys(self) -> None:
         common = common_keys(self.cancel_key, self.description.cancel_label, self.takes_remarks)
