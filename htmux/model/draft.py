@@ -91,9 +91,10 @@ class Draft(Struct, kw_only=True, omit_defaults=True):
         """A skip keeps the remarks and drops the answers."""
         return replace(self.to_answer(fields), skip=True, answers={})
 
-    def to_cancel_reason(self) -> str:
+    def to_cancel_reason(self, stated: str | None = None) -> str:
         """A cancel keeps the notes and the comment, as one text."""
-        return "; ".join(filter(None, (*self.notes.values(), self.comment)))[:_REASON_CHARACTERS]
+        remarks = (stated, *self.notes.values(), self.comment)
+        return "; ".join(filter(None, remarks))[:_REASON_CHARACTERS]
 
     def _given(self) -> dict[str, Any]:
         return {**self.answers, **self.files}

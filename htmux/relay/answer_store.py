@@ -55,8 +55,7 @@ class AnswerStore:
         return self.late_notice(has_won, sent)
 
     def cancel(self, sent: SentMessage, person: Person, reason: str | None) -> str:
-        remarks = (reason, *sent.draft.notes.values(), sent.draft.comment)
-        reason = "; ".join(filter(None, remarks))[:10_000]
+        reason = sent.draft.to_cancel_reason(reason)
         return self.late_notice(
             self._broker.cancel(sent.request_id, reason, self._relay.caller(person)), sent
         )
