@@ -4,6 +4,7 @@ Importing is most of what a daemon costs in a short test. The forked process run
 `__main__`, so only the imports and the client's side of the start are left out.
 """
 
+import contextlib
 import gc
 import importlib
 import json
@@ -58,7 +59,8 @@ def _import_modules():
     # A module that read a setting here would miss each test's own value, so that read must fail.
     settings.__class__ = type("UnreadSettings", (), {})
     for name in _MODULES:
-        importlib.import_module(name)
+        with contextlib.suppress(ModuleNotFoundError):  # most tests need no extra
+            importlib.import_module(name)
     settings.__class__ = InternalSettings
     gc.freeze()
 
