@@ -1,4 +1,4 @@
-"""Carries a Codex patch's folder from its PreToolUse to its PermissionRequest.
+"""Carries a patch's folder from its PreToolUse to its PermissionRequest.
 
 The request names the session's folder, wherever the patch applies, and has no id of the call.
 Each hook is a process of its own, and a report to the daemon can be late, so a file holds it.
