@@ -1,7 +1,6 @@
 """Starts and stops the daemon. Its lock says whether it runs; a failed connect does not."""
 
 import contextlib
-import fcntl
 import math
 import os
 import select
@@ -12,6 +11,7 @@ from collections.abc import Iterator
 
 from htmux import paths
 from htmux.client.lock_holder import Holder, find_holder, refuse_if_elsewhere
+from htmux.client.start_lock import StartLock
 from htmux.client.version import connect_if_current
 from htmux.client.wire import GRACE_S, Lost, NotRunning, Silent, Wire, patience_until
 from htmux.errors import Unavailable
@@ -22,7 +22,6 @@ _EXIT_S = 10
 _TERMINATE_S = 2
 _PROGRESS_S = 1
 _POLL_S = 0.02
-_LOCK_TRY_S = 0.5
 # These describe the client that happens to be first, not the daemon.
 _CLIENT_VARIABLES = ("TMUX", "TMUX_PANE", "HT_SURFACE", "HT_WORKSPACE", "HT_AGENT")
 
@@ -32,19 +31,13 @@ def start_and_connect(*, restart: bool = False, until: float = math.inf) -> Wire
     if restart:
         with replacing_daemon():
             return _start(until)
-    give_up_at = min(until, time.monotonic() + 2 * _START_S)
-    with contextlib.ExitStack() as stack:
-        while True:
-            try:
-                stack.enter_context(_start_lock(min(give_up_at, time.monotonic() + _LOCK_TRY_S)))
-            except Silent:
-                # Waiting for a turn behind hundreds of askers could outlast this one's time limit.
-                if wire := connect_if_current(until):
-                    return wire
-                if time.monotonic() > give_up_at:
-                    raise
-            else:
-                return _start(until)
+    with StartLock(until) as lock:
+        while not lock.try_to_take():
+            # Waiting for a turn behind hundreds of askers could outlast this one's time limit.
+            if wire := connect_if_current(until):
+                return wire
+            lock.pause()
+        return _start(until)
 
 
 @contextlib.contextmanager
@@ -52,10 +45,10 @@ def replacing_daemon() -> Iterator[None]:
     """Ends the daemon, and keeps other clients from starting one until the block ends."""
     with contextlib.ExitStack() as stack:
         try:
-            stack.enter_context(_start_lock(time.monotonic() + _TERMINATE_S))
+            stack.enter_context(StartLock(time.monotonic() + _TERMINATE_S)).take()
         except Silent:  # the lock's holder may itself be waiting for a daemon that does not respond
             end_daemon(restart=True)
-            stack.enter_context(_start_lock())
+            stack.enter_context(StartLock()).take()
         end_daemon(restart=True)
         yield
 
@@ -84,41 +77,6 @@ def end_daemon(*, restart: bool, until: float = math.inf) -> bool:
             refuse_if_elsewhere()
             raise Unavailable(f"The daemon (pid {holder.pid}) does not exit, even when killed.")
     return True
-
-
-@contextlib.contextmanager
-def _start_lock(until: float = math.inf) -> Iterator[None]:
-    """Lets one client at a time start a daemon.
-
-    It is held during an upgrade too, so that an old asker cannot start the old daemon again.
-    """
-    paths.make_private(paths.runtime_dir())
-    try:
-        fd = os.open(paths.start_lock(), os.O_RDWR | os.O_CREAT, 0o600)
-    except OSError as error:
-        raise Unavailable(
-            f"Cannot start the daemon: {paths.start_lock()}: {error.strerror}. "
-            "In a sandbox, run `ht daemon start` outside it first."
-        ) from None
-    try:
-        _lock(fd, min(until, time.monotonic() + 2 * _START_S))
-        yield
-    finally:
-        os.close(fd)
-
-
-def _lock(fd: int, until: float) -> None:
-    pause = _POLL_S
-    while True:
-        with contextlib.suppress(BlockingIOError):
-            return fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if time.monotonic() > until:
-            raise Silent(
-                "Another `ht` command is starting the daemon and does not finish; "
-                f"it holds {paths.start_lock()}."
-            )
-        time.sleep(pause)
-        pause = min(pause * 1.2, 0.2)  # hundreds of askers may be waiting here
 
 
 def _start(until: float) -> Wire:
