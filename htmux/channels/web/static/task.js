@@ -11,6 +11,15 @@ import { time } from "./times.js";
 
 const AT_END_PIXELS = 40;
 
+/**
+ * What is in the box. This browser keeps it until it is sent.
+ * @typedef {object} Reply
+ * @property {string} text
+ * @property {number} turn The one at which it was begun, and so the one that it answers.
+ * @property {{text: string, reply_id: string}} [tried] The last try. The same text goes with the
+ * same id, so that a second try after a lost connection stores nothing more.
+ */
+
 /** @param {Task} first @returns {View} */
 export function taskView(first) {
   let task = first;
@@ -33,16 +42,17 @@ export function taskView(first) {
   const drawn = new Map();
   const messages = new Set();
   let isBusy = false;
-  // With the same id, a second try after a lost connection stores nothing more.
-  let reply_id = "";
-  let turn = task.turn;
+  /** @type {Reply | null} */
+  let draft = JSON.parse(localStorage.getItem(draftKey) ?? "null");
 
-  box.value = localStorage.getItem(draftKey) ?? "";
-  box.addEventListener("input", () => {
-    reply_id = "";
-    if (box.value) localStorage.setItem(draftKey, box.value);
+  box.value = draft?.text ?? "";
+  box.addEventListener("input", keepDraft);
+
+  function keepDraft() {
+    draft = box.value ? { turn: task.turn, ...draft, text: box.value } : null;
+    if (draft) localStorage.setItem(draftKey, JSON.stringify(draft));
     else localStorage.removeItem(draftKey);
-  });
+  }
 
   /** @param {string} method @param {object} [params] */
   async function steer(method, params) {
@@ -63,12 +73,17 @@ export function taskView(first) {
   }
 
   async function reply() {
-    const text = box.value;
-    if (!text.trim()) return box.focus();
-    reply_id ||= crypto.getRandomValues(new Uint32Array(3)).join("-");
-    if (!(await steer("task.reply", { text, reply_id, turn }))) return;
+    if (isBusy) return;
+    if (!draft?.text.trim()) return box.focus();
+    const { text, turn } = draft;
+    if (draft.tried?.text !== text) {
+      draft.tried = { text, reply_id: crypto.getRandomValues(new Uint32Array(3)).join("-") };
+    }
+    const params = { ...draft.tried, turn };
+    keepDraft();
+    if (!(await steer("task.reply", params))) return;
     if (box.value === text) box.value = "";
-    box.dispatchEvent(new Event("input"));
+    keepDraft();
     scroller.scrollTop = scroller.scrollHeight;
   }
 
@@ -100,7 +115,6 @@ export function taskView(first) {
   }
 
   function draw() {
-    if (!box.value) turn = task.turn; // a reply answers the turn at which it was begun
     fill(tags, drawState(task), time(task.updated_at));
     const place = [task.place, task.agent, task.folder].filter(Boolean).join(" · ");
     if (hasChanged(heading, [task.title, place])) {
@@ -141,14 +155,14 @@ export function taskView(first) {
     const activity = task.tone === "running" && (task.doing || "Working");
     if (!hasChanged(waiting, [questions, activity, task.queued, task.has_held])) return;
     const queued = task.queued.map((it) => {
-      const again = it.state === "unconfirmed";
+      const own = { reply_id: it.id };
       const buttons = [
-        again ? action("Send again", "task.send", { again }) : null,
-        it.state === "held" && action("Send anyway", "task.send"),
+        it.state === "unconfirmed" && action("Send again", "task.send", { ...own, again: true }),
+        it.state === "held" && action("Send anyway", "task.send", own),
         it.state === "queued" &&
           task.can_interrupt &&
-          action("Interrupt and send", "task.send", { now: true }),
-        action("Remove", "task.unqueue", { reply_id: it.id }),
+          action("Interrupt and send", "task.send", { ...own, now: true }),
+        action("Remove", "task.unqueue", own),
       ];
       const who = make("p", "who", `You · ${it.state}`);
       const hold = it.hold && make("p", "muted", it.hold);
