@@ -6,7 +6,7 @@ import { call, connect } from "./connection.js";
 import { describeError, emptyState, fill, icon, make, sentence, soon, toasts } from "./dom.js";
 import { forgetDraft, forgetOtherDrafts } from "./draft.js";
 import { restartGuard } from "./guard.js";
-import { listenToKeys } from "./keyboard.js";
+import { listenToKeys, lockNotice } from "./keyboard.js";
 import { allowanceList, historyList, questionList, taskList } from "./lists.js";
 import { setBadge } from "./push.js";
 import { backButton } from "./rows.js";
@@ -43,7 +43,8 @@ let missed = null;
 export function start() {
   const nav = make("nav", { "aria-label": "Views" }, [...tabs.values()]);
   const side = make("div", "side", make("header", "bar", title, status), listPane, nav);
-  fill(document.body, make("div", "app", side, detailPane), offline, toasts, announcer);
+  const notices = [offline, lockNotice, toasts, announcer];
+  fill(document.body, make("div", "app", side, detailPane), notices);
   addEventListener("hashchange", route);
   addEventListener("leavedetail", leaveDetail);
   for (const type of ["pointerdown", "keydown", "wheel"]) addEventListener(type, noteInput);
@@ -149,6 +150,7 @@ async function openDetail(kind, id) {
     for (const [method, params] of meanwhile) view.notify?.(method, params);
     const scroller = view.element.querySelector(".scroller");
     if (hadFocus && scroller instanceof HTMLElement) scroller.focus({ preventScroll: true });
+    view.notify?.("shown", {});
   } catch (error) {
     if (missed !== meanwhile) return;
     const why = state.isOnline ? describeError(error) : "It shows once htmux is connected.";

@@ -8,6 +8,7 @@ import { button, describeError, fill, make, sentence, toast } from "./dom.js";
 import { Draft, forgetDraft, WHOLE_ANSWER } from "./draft.js";
 import { drawAttachment, drawHtml, upload } from "./files.js";
 import { guardedButton, isDeliberate, restartGuard } from "./guard.js";
+import { lockKeys } from "./keyboard.js";
 import { makeRemarks } from "./remarks.js";
 import { backButton, drawTags } from "./rows.js";
 import { readAddress, showNextQuestion, state } from "./state.js";
@@ -111,7 +112,9 @@ export class Card {
 
   /** @returns {Keys} */
   keys() {
-    const acts = new Map(this.#hasEnded ? [] : this.#keys);
+    // These would have opened a note, so text follows them.
+    if (this.#hasEnded) return { d: lockKeys, "ctrl+t": lockKeys };
+    const acts = new Map(this.#keys);
     for (const { key, act } of this.#actions) if (key) acts.set(key, act);
     /** @type {Keys} */
     const keys = {};
@@ -150,9 +153,8 @@ export class Card {
   }
 
   cancel() {
-    return this.attempt(async () =>
-      this.#finish(await act("agent.ask_cancel", this.draft.identity)),
-    );
+    const params = { ...this.draft.identity, reason: this.draft.remarks().join("; ") };
+    return this.attempt(async () => this.#finish(await act("agent.ask_cancel", params)));
   }
 
   /** Runs one thing at a time, and shows why it failed. @param {() => Promise<unknown>} work */
@@ -183,6 +185,9 @@ export class Card {
       this.startOver();
       this.#reload();
       if (this.question.takes_remarks) this.draft.sync().catch(() => {});
+    } else if (method === "shown") {
+      if (this.draft.local.isDenying) this.remarks?.openNote();
+      else if (this.draft.remarks().length) lockKeys(); // the person may go on with that text
     }
     if (method === "online" || method === "web.row") this.onOthersChanged();
   }
@@ -219,6 +224,7 @@ export class Card {
     }
     return {
       ...answer,
+      comment: [answer.comment, this.draft.local.unposted].filter(Boolean).join("\n"),
       answers: Object.fromEntries(answers),
       attachments: await send(WHOLE_ANSWER),
     };

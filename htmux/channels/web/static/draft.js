@@ -36,6 +36,8 @@ export class Draft {
   /** @type {Record<string, string>} */
   notes = table();
   comment = "";
+  /** Not shared: the step of "Deny with a reason", and a form's comment that is not posted. */
+  local = { isDenying: false, unposted: "" };
   /** The names of files that were chosen in a terminal. Only that terminal can send them. */
   filesElsewhere = "";
   /** @type {(() => void)[]} Called when all of it has been replaced. */
@@ -59,6 +61,7 @@ export class Draft {
     const kept = JSON.parse(localStorage.getItem(this.#key) ?? "null");
     if (kept) {
       this.#replace(kept);
+      Object.assign(this.local, kept.local);
       this.#isUnsaved = kept.isUnsaved;
       this.#isKept = true;
     }
@@ -87,6 +90,18 @@ export class Draft {
     this.filesElsewhere = files.map((file) => file.name).join(", ");
     this.#keep();
     if (JSON.stringify([this.#entered(), this.filesElsewhere]) !== before) this.#announce();
+  }
+
+  /** @param {Partial<Draft["local"]>} change */
+  setLocal(change) {
+    Object.assign(this.local, change);
+    this.#keep();
+  }
+
+  /** Every note and comment that has been typed and not sent. */
+  remarks() {
+    const texts = [...Object.values(this.notes), this.comment, this.local.unposted];
+    return texts.map((text) => text.trim()).filter(Boolean);
   }
 
   changed() {
@@ -130,7 +145,7 @@ export class Draft {
   #keep() {
     if (!chosenFiles.has(this.#key)) return; // its question has ended
     this.#isKept = true;
-    const kept = { ...this.#entered(), isUnsaved: this.#isUnsaved };
+    const kept = { ...this.#entered(), local: this.local, isUnsaved: this.#isUnsaved };
     localStorage.setItem(this.#key, JSON.stringify(kept));
   }
 

@@ -70,6 +70,7 @@ function makeRow(field, card, isForm, onChange) {
   const control = ["file", "info"].includes(field.type) ? null : makeControl(field, set);
   const problem = make("p", { class: "problem", id: uniqueId(), "aria-live": "polite" });
   const note = make("input", { placeholder: "Note", "aria-label": `Note on ${field.prompt}` });
+  note.hidden = true;
   note.addEventListener("input", () => {
     draft.notes[field.id] = note.value;
     draft.changed();
@@ -86,7 +87,7 @@ function makeRow(field, card, isForm, onChange) {
   function show() {
     control?.put(draft.answers[field.id]);
     note.value = draft.notes[field.id] ?? "";
-    note.hidden = !note.value;
+    note.hidden &&= !note.value;
   }
   draft.onReplaced.push(show);
   show();

@@ -10,7 +10,7 @@ const FIRST_LENGTH = "30m";
 
 /** @param {Card} card */
 export function permission(card) {
-  const { question } = card;
+  const { question, draft } = card;
   const choices = new Map(question.fields[0].choices.map((choice) => [choice.id, choice]));
   const grant = make("div");
   /** @type {{also: object[], places: string}} */
@@ -25,6 +25,7 @@ export function permission(card) {
 
   function once() {
     isFirstStep = true;
+    if (draft.local.isDenying) draft.setLocal({ isDenying: false });
     card.startOver = once;
     fill(grant);
     const more = [
@@ -91,6 +92,7 @@ export function permission(card) {
   function askReason() {
     isFirstStep = false;
     card.startOver = () => {}; // or a reconnection would put Allow where Deny is
+    draft.setLocal({ isDenying: true });
     drawAlike();
     const buttons = [back, { label: "Deny", key: "ctrl+s", act: () => deny({}), look: "danger" }];
     card.offer(buttons, "Say why not. The agent reads your note.");
@@ -103,7 +105,7 @@ export function permission(card) {
   }
 
   async function findAlike() {
-    alike = await call("web.alike", card.draft.identity).catch(() => alike);
+    alike = await call("web.alike", draft.identity).catch(() => alike);
     drawAlike();
   }
 
@@ -111,6 +113,7 @@ export function permission(card) {
   card.afterRemarks.append(alikeButton);
   card.addKey("e", () => alikeButton.hidden || listAlike());
   card.onOthersChanged = soon(findAlike, 200);
-  once();
+  if (draft.local.isDenying) askReason();
+  else once();
   return findAlike();
 }

@@ -15,16 +15,23 @@ export function makeRemarks(card) {
       ? "A comment, sent with the form or in place of answers"
       : "A note, sent with your answer",
   );
+  note.hidden = true;
   const comment = box("A comment. The question stays open");
   const post = button("Post comment", () => card.attempt(postComment), "small");
   const commentRow = make("div", { class: "comment-box", hidden: true }, comment, post);
   const elsewhere = make("p", "muted");
 
   async function postComment() {
-    await act("agent.ask_comment", { ...draft.identity, text: comment.value });
+    const text = comment.value;
+    await act("agent.ask_comment", { ...draft.identity, text });
+    if (comment.value !== text) return;
     comment.value = "";
     commentRow.hidden = true;
-    if (!isForm) draft.comment = "";
+    keepComment();
+  }
+  function keepComment() {
+    if (isForm) return draft.setLocal({ unposted: comment.value });
+    draft.comment = comment.value;
     draft.changed();
   }
   function openNote() {
@@ -35,11 +42,12 @@ export function makeRemarks(card) {
     commentRow.hidden = false;
     comment.focus();
   }
+  /** A box that is open stays open, since the person may be about to type in it. */
   function show() {
     note.value = isForm ? draft.comment : (draft.notes.value ?? "");
-    note.hidden = !note.value;
-    if (!isForm) comment.value = draft.comment;
-    commentRow.hidden = !comment.value;
+    note.hidden &&= !note.value;
+    comment.value = isForm ? draft.local.unposted : draft.comment;
+    commentRow.hidden &&= !comment.value;
     const names = draft.filesElsewhere;
     fill(elsewhere, names && `Chosen in a terminal, and not sent from here: ${names}`);
   }
@@ -48,10 +56,7 @@ export function makeRemarks(card) {
     else draft.notes.value = note.value;
     draft.changed();
   });
-  comment.addEventListener("input", () => {
-    if (!isForm) draft.comment = comment.value;
-    draft.changed();
-  });
+  comment.addEventListener("input", keepComment);
   draft.onReplaced.push(show);
   show();
 

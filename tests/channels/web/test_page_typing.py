@@ -1,0 +1,173 @@
+"""What is typed in a browser is not lost, and never becomes a shortcut."""
+
+import time
+
+from playwright.sync_api import expect
+
+from tests.support.waiting import until
+from tests.support.web_page import permission
+from tests.tasks.panes import call
+
+LOCKED = "Shortcuts are off"
+
+
+def note(page):
+    return page.tab.get_by_label("A note, sent with your answer")
+
+
+def reload(page, identifier):
+    page.tab.reload()
+    page.wait_for(identifier)
+
+
+def shows(page, request_id):
+    return page.tab.locator(".card").get_attribute("data-id") == request_id
+
+
+def test_typing_on_after_a_prompt_has_ended_reaches_no_other_prompt(page):
+    first, other = (page.home.detach(**permission(surface_id=it)) for it in "ab")
+    page.show(first)
+    page.press("Deny with a reason…")
+    page.tab.keyboard.type("no, ")
+    page.home.call("agent.ask_cancel", request_id=first)
+    expect(note(page)).to_be_disabled()
+    for key in ("j", "ArrowDown", "y", "Enter"):
+        page.key(key)
+    assert page.is_open(other) and shows(page, first)
+    page.sees(LOCKED)
+
+    page.key("Escape")
+    expect(page.tab.get_by_text(LOCKED)).to_have_count(0)
+    page.tab.keyboard.type("dj")  # as if it had ended just before d
+    page.sees(LOCKED)
+    page.key("Escape")
+    page.key("j")
+    page.wait_for(other)
+    page.key("n")
+    assert page.outcome(other)["value"] == "deny"
+
+
+def test_sending_from_a_box_leaves_the_shortcuts_on(page):
+    typed, following = page.ask("text"), page.home.detach()
+    page.tab.get_by_placeholder("Your answer", exact=True).fill("v2")
+    page.key("Enter")
+    page.wait_for(following)
+    page.key("y")
+    assert [page.outcome(it)["value"] for it in (typed, following)] == ["v2", "yes"]
+
+
+def test_a_half_typed_denial_goes_on_after_a_reload(page):
+    request_id = page.ask(**permission())
+    page.press("Deny with a reason…")
+    page.tab.keyboard.type("Do not, ")
+    reload(page, request_id)
+    assert not page.button("Allow").count()
+    page.tab.keyboard.type("you would")
+    page.press("Deny")
+    response = page.outcome(request_id)
+    assert (response["value"], response["note"]) == ("deny", "Do not, you would")
+
+
+def test_shortcuts_are_off_after_a_reload_in_a_box_and_when_a_note_comes_back(page):
+    request_id = page.ask(**permission())
+    page.press("Add a note")
+    reload(page, request_id)
+    page.key("y")
+    assert page.is_open(request_id)
+    page.press("Add a note")
+    page.tab.keyboard.type("Do not, ")
+    page.tab.get_by_role("button", name="Back to the list").click()
+    page.show(request_id)
+    page.key("y")
+    assert page.is_open(request_id)
+    page.press("Deny")
+
+
+def test_a_draft_from_another_screen_hides_no_box(page):
+    request_id = page.ask(**permission())
+    page.press("Add a note")
+    created_at = page.home.pending()[0]["created_at"]
+    page.home.call(
+        "draft.put", request_id=request_id, created_at=created_at, draft={"comment": "x"}
+    )
+    expect(page.tab.get_by_label("A comment")).to_have_value("x")
+    page.key("y")
+    assert note(page).input_value() == "y" and page.is_open(request_id)
+    page.press("Deny")
+
+
+def test_a_refusal_carries_the_note_and_the_unposted_comment(page):
+    request_id = page.ask("confirm-command", body="rm -r build")
+    for label, text in (("Add a note", "use make clean"), ("Comment", "it is quicker")):
+        page.press(label)
+        page.tab.keyboard.type(text)
+    page.press("Refuse")
+    assert page.outcome(request_id)["reason"] == "use make clean; it is quicker"
+
+
+def test_an_unposted_comment_outlasts_a_reload_and_goes_with_its_form(page):
+    request_id = page.ask("form", questions=[{"id": "go", "type": "yesno", "prompt": "Go?"}])
+    page.tab.get_by_label("Yes", exact=True).check()
+    for label, text in (("Add a note", "fine"), ("Comment", "only after the backup")):
+        page.press(label)
+        page.tab.keyboard.type(text)
+    reload(page, request_id)
+    page.press("Submit")
+    assert page.outcome(request_id).get("comment") == "fine\nonly after the backup"
+
+
+class Task:
+    def __init__(self, page, session):
+        self.page, self.session, self.id = page, session, f"claude:{session}"
+        self.box = page.tab.get_by_label("Reply")
+        self.take_turn("Run the tests?")
+        page.show(self.id, "task")
+
+    def take_turn(self, message):
+        run = {"agent": "claude", "session": self.session, "surface_id": self.session}
+        for happened, said in (("prompted", "prompt"), ("turn_complete", "message")):
+            at = time.time_ns() // 10**6
+            self.page.home.call("task.report", **run, happened=happened, at=at, **{said: message})
+
+    def queued(self):
+        return call(self.page.home, "task.get", id=self.id)["queued"]
+
+    def stale(self):
+        return [it["text"] for it in self.queued() if "another turn" in it["hold"]]
+
+
+def test_a_reply_keeps_its_turn_and_send_anyway_releases_only_its_own(page):
+    task = Task(page, "stale")
+    for text in ("first", "second"):
+        task.box.fill(text)
+        task.take_turn(f"Drop the {text} database?")
+        reload(page, task.id)
+        page.press("Send")
+        expect(task.box).to_have_value("")
+    assert task.stale() == ["first", "second"]
+    second = page.tab.locator(".queued", has_text="second").get_by_text("Send anyway")
+    second.wait_for()
+    page.settle()
+    second.click()
+    assert until(lambda: len(task.stale()) < 2 and [task.stale()]) == [["first"]]
+
+
+def test_a_reply_that_is_tried_again_after_a_reload_is_stored_once_unless_it_was_edited(page):
+    lose_confirmation = """() => {
+        const send = WebSocket.prototype.send;
+        WebSocket.prototype.send = function (data) {
+            send.call(this, data);
+            if (JSON.parse(data).method === "task.reply") this.onmessage = null;
+        };
+    }"""
+    task = Task(page, "retry")
+    for count, (text, added) in enumerate((("once", ""), ("twice", "!")), 1):
+        task.box.fill(text)
+        page.tab.evaluate(lose_confirmation)
+        page.press("Send")
+        until(lambda count=count: len(task.queued()) == count)
+        reload(page, task.id)
+        task.box.fill(text + added)
+        page.press("Send")
+        expect(task.box).to_have_value("")
+    assert [it["text"] for it in task.queued()] == ["once", "twice", "twice!"]
