@@ -6,7 +6,8 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
 
 from htmux.agents.hooks.common_format import CommonFormatAgent
 from htmux.agents.input_box import find_input_box
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _FOLDER_VARIABLE = "COPILOT_HOME"
 _OUR_TOOLS = "htmux/(ask|ask_form|wait|notify)"
 _TRANSCRIPT_END_BYTES = 256 * 1024
+_TRANSCRIPT_LAG_S = 1
 
 
 class CopilotCli(CommonFormatAgent):
@@ -95,7 +97,7 @@ class CopilotCli(CommonFormatAgent):
     def read_message(self, event: Json) -> str | None:
         if error := event.get("error"):
             return str(error["message"])
-        return _last_message(event.get("transcript_path") or "")
+        return _last_message(event.get("transcript_path") or "", event.get("timestamp"))
 
     def read_screen(self, screen: str) -> ScreenState:
         rows = screen_rows(screen)
@@ -108,18 +110,37 @@ class CopilotCli(CommonFormatAgent):
         return "busy" if re.search("esc (esc|interrupt)", "".join(box.below)) else "empty"
 
 
-def _last_message(transcript: str) -> str | None:
+def _last_message(transcript: str, ended_at: object) -> str | None:
     """What it has said last since the latest prompt. No event has that."""
-    with contextlib.suppress(OSError), open(transcript, "rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TRANSCRIPT_END_BYTES))
-        for line in reversed(file.readlines()):
-            with contextlib.suppress(ValueError):  # the first and the last line may be incomplete
-                match json.loads(line):
-                    case {"type": "user.message"}:
-                        break
-                    case {"type": "assistant.message", "data": {"content": str(text)}} if text:
-                        return text
+    give_up_at = time.monotonic() + _TRANSCRIPT_LAG_S
+    with contextlib.suppress(OSError):
+        # It writes the file late, and until then the last message there is the turn before's.
+        while isinstance(ended_at, str) and _written_until(transcript) < ended_at:
+            if time.monotonic() > give_up_at:
+                return None
+            time.sleep(0.02)
+        for record in _last_records(transcript):
+            match record:
+                case {"type": "user.message"}:
+                    break
+                case {"type": "assistant.message", "data": {"content": str(text)}} if text:
+                    return text
     return None
+
+
+def _written_until(transcript: str) -> str:
+    return str(next(_last_records(transcript), {}).get("timestamp", ""))
+
+
+def _last_records(transcript: str) -> Iterator[Json]:
+    """The last first."""
+    with open(transcript, "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _TRANSCRIPT_END_BYTES))
+        lines = file.readlines()
+    for line in reversed(lines):
+        with contextlib.suppress(ValueError):  # the first and the last line may be incomplete
+            if isinstance(record := json.loads(line), dict):
+                yield record
 
 
 AGENT = CopilotCli()

@@ -1,6 +1,7 @@
 """How OpenCode, Qwen Code, Copilot CLI and Pi are read and answered, without running them."""
 
 import json
+import threading
 
 import pytest
 
@@ -105,6 +106,18 @@ def test_copilots_last_message_is_never_that_of_an_earlier_turn(tmp_path):
     assert COPILOT.read_event(stop)["message"] == "Done."
     path.write_text(said + '\n{"type": "user.message"}\n')
     assert COPILOT.read_event(stop)["message"] is None
+
+
+def test_copilots_last_message_is_read_once_its_transcript_has_caught_up(tmp_path):
+    def said(text, second):
+        record = {"type": "assistant.message", "data": {"content": text}}
+        return json.dumps(record | {"timestamp": f"2027-03-01T10:00:0{second}.000Z"}) + "\n"
+
+    (path := tmp_path / "events.jsonl").write_text(said("Earlier.", 1))
+    stop = event("Stop", transcript_path=str(path), timestamp="2027-03-01T10:00:05.000Z")
+    assert COPILOT.read_event(stop)["message"] is None
+    threading.Timer(0.05, path.write_text, [said("Earlier.", 1) + said("Done.", 5)]).start()
+    assert COPILOT.read_event(stop)["message"] == "Done."
 
 
 def opencode_box(text="", footer="ctrl+p commands", side=""):
