@@ -105,7 +105,8 @@ class RelayConnection:
         self._live_config = context.config
         task_input, modal_limits = TaskInput(self.relay), source.transport.limits.modals
         self._input_handler = InputHandler(self.relay, task_input, self.stop_if_outdated)
-        self._modals = ModalHandler(self.relay, task_input, modal_limits) if modal_limits else None
+        queue = self._input_handler.queue
+        self._modals = modal_limits and ModalHandler(self.relay, task_input, queue, modal_limits)
         self._pairings: dict[str, Awaited[IncomingMessage]] = {}
         self._tests: dict[str, Awaited[ButtonPress]] = {}
         self._tasks = anyio.create_task_group()
@@ -152,7 +153,7 @@ class RelayConnection:
         return "It works."
 
     async def modal_for(self, press: ButtonPress) -> Modal | None:
-        """It changes nothing. If there is none, or it cannot be opened, call `on_press`."""
+        """If there is none, or it cannot be opened, call `on_press`."""
         await self.stop_if_outdated()
         return self._modals.modal_for(press) if self._modals else None
 

@@ -48,7 +48,7 @@ class InputHandler:
         self._order = relay.transport.order_of
         self._cards = relay.cards
         self._stop_if_outdated = stop_if_outdated
-        self._queue = InputQueue(relay, self._take_queued)
+        self.queue = InputQueue(relay, self._take_queued)
         self._task_input = task_input
         self._answers = AnswerStore(relay)
         self._replies: dict[tuple[str, str], str] = {}
@@ -58,7 +58,7 @@ class InputHandler:
         """Download the files that people send, and steer agents."""
         async with anyio.create_task_group() as group:
             group.start_soon(self._task_input.run)
-            await self._queue.run()
+            await self.queue.run()
 
     async def on_press(self, press: ButtonPress) -> str:
         """What to tell the person, if anything."""
@@ -91,13 +91,13 @@ class InputHandler:
         if action.verb == "cancel":
             return self._answers.cancel(sent, press.person, None)
         if may_wait and sent.queue:
-            self._queue.add(sent, QueuedInput(press=press))
+            self.queue.add(sent, QueuedInput(press=press))
             return "Your file is still arriving. This tap counts as soon as it is here."
         stepper = FormStepper(request, sent.draft, self._cards.limits, self._broker.alike(request))
         try:
-            return self._answers.store(
-                sent, stepper, apply_press(stepper, action, press.person.id), press.person
-            )
+            answer = apply_press(stepper, action, press.person.id)
+            answer = self.queue.unless_replaced(sent, stepper, answer)
+            return self._answers.store(sent, stepper, answer, press.person)
         except Refused as refusal:
             return str(refusal)
 
@@ -132,7 +132,7 @@ class InputHandler:
             elif sent.secret_origin is not None:
                 outbox.tell(self._cards.help(_NEVER_TAKEN), incoming.message)
             elif (incoming.file or sent.queue) and incoming.command != "cancel":
-                self._queue.add(sent, QueuedInput(incoming=incoming))
+                self.queue.add(sent, QueuedInput(incoming=incoming))
             elif self._order(incoming.message) > sent.draft.last_reply:
                 await self._take(sent, incoming)
 
@@ -210,6 +210,7 @@ class InputHandler:
             stepper = self._after_reply(request, sent, incoming)
             try:
                 answer = apply_text(stepper, text, incoming.person.id)
+                answer = self.queue.unless_replaced(sent, stepper, answer)
                 late = self._answers.store(sent, stepper, answer, incoming.person)
                 break
             except UseButtons:

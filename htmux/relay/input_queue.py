@@ -9,14 +9,25 @@ from collections.abc import Awaitable, Callable
 import anyio
 
 from htmux.errors import Unavailable
+from htmux.model.answer import Answer
+from htmux.model.fields import Confirm, Single, YesNo
+from htmux.model.request import Request
 from htmux.relay.action import Action
+from htmux.relay.form_stepper import FormStepper
+from htmux.relay.modal import ModalSubmit
 from htmux.relay.relay import Relay
 from htmux.relay.sent_messages import QueuedInput, SentMessage
 
 _STORE_RETRY_S = 2
 _ANSWERING_VERBS = ("pick", "default", "recommended", "next", "skip", "submit", "run", "confirm")
 _DROPPED = "What you tapped or wrote after that file was not taken either. Answer again."
+_REPLACED = "Your earlier answer was not used, because you tapped or wrote something after it."
 log = logging.getLogger(__name__)
+
+
+def is_one_decision(request: Request) -> bool:
+    """Whether it is a yesno, a single choice, a command to confirm or a permission prompt."""
+    return len(request.fields) == 1 and isinstance(request.fields[0], YesNo | Single | Confirm)
 
 
 class InputQueue:
@@ -25,18 +36,41 @@ class InputQueue:
         self._relay = relay
         self._sent_messages = relay.sent_messages
         self._handle = handle
+        self.handle_submit: Callable[[ModalSubmit], None] = lambda submit: None
         self._running: set[int] = set()
         self._changed = anyio.Event()
 
     def add(self, sent: SentMessage, item: QueuedInput) -> None:
         queue = sent.queue
-        if item.incoming and item in queue:  # it came again after a crash
-            return
+        if item in (queue if item.incoming or item.submit else queue[-1:]):
+            return  # it came again after a crash, or it is a double tap
+        entry = self._relay.broker.get(sent.request_id)
+        has_steps = entry and not is_one_decision(entry.request)
         last = Action.read(queue[-1].press.data) if queue and queue[-1].press else None
-        if item.press and last and last.verb in _ANSWERING_VERBS:
-            queue = queue[:-1]  # the person has changed their mind
+        if has_steps and item.press and last and last.verb in _ANSWERING_VERBS:
+            queue = queue[:-1]  # or the earlier tap would move on, and make this one stale
         self._sent_messages.set_queue(sent, [*queue, item])
         self._changed.set()
+
+    def unless_replaced(
+        self, sent: SentMessage, stepper: FormStepper, answer: Answer | None
+    ) -> Answer | None:
+        """The answer, unless more than files and comments wait behind it.
+
+        Then the draft keeps its files and notes, and a denial's reason, for the next answer.
+        """
+        is_last = all(
+            it.file or (it.incoming and it.incoming.command == "comment") for it in sent.queue[1:]
+        )
+        if not answer or is_last or not is_one_decision(stepper.request):
+            return answer
+        draft, field_id = stepper.draft, stepper.fields[0].id
+        draft.answers, draft.typing = {}, None
+        if answer.note:
+            notes = (draft.notes.get(field_id), answer.note)
+            draft.notes[field_id] = "\n".join(filter(None, notes))
+        self._relay.outboxes[sent.chat].tell(self._relay.cards.help(_REPLACED), sent.message)
+        return None
 
     async def run(self) -> None:
         async with anyio.create_task_group() as group:
@@ -61,6 +95,8 @@ class InputQueue:
         item = sent.queue[0]
         try:
             is_taken = await self._handle(sent, item)
+            if item.submit:
+                self.handle_submit(item.submit)
         except Unavailable:
             raise
         except Exception:

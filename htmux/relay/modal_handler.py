@@ -13,10 +13,12 @@ from htmux.relay.answer_store import (
 )
 from htmux.relay.chat_limits import ModalLimits
 from htmux.relay.form_stepper import ChatDraft, FormStepper
+from htmux.relay.input_queue import InputQueue, is_one_decision
 from htmux.relay.modal import Modal, ModalSubmit, SubmitProblems
 from htmux.relay.question_modal import apply_submit, question_modal
 from htmux.relay.relay import Relay
 from htmux.relay.send_order import TOUCHED
+from htmux.relay.sent_messages import QueuedInput
 from htmux.relay.task_action import TaskAction
 from htmux.relay.task_input import TaskInput
 from htmux.relay.transport import ButtonPress
@@ -26,9 +28,13 @@ _PROBLEM_LENGTH = 150
 
 
 class ModalHandler:
-    def __init__(self, relay: Relay, task_input: TaskInput, limits: ModalLimits) -> None:
+    def __init__(
+        self, relay: Relay, task_input: TaskInput, queue: InputQueue, limits: ModalLimits
+    ) -> None:
         self._relay = relay
         self._task_input = task_input
+        self._queue = queue
+        queue.handle_submit = self._take_queued
         self._limits = limits
         self._answers = AnswerStore(relay)
         self._refused: dict[tuple[str, str], dict[str, list[str]]] = {}
@@ -53,7 +59,7 @@ class ModalHandler:
                 problems = None
                 await self._task_input.on_submit(task_action, submit)
             else:
-                problems = self._answer(submit)
+                problems = self._answer(submit, may_wait=True)
         except Refused as refusal:
             problems = SubmitProblems.of_whole(submit, _shown(str(refusal)))
         self._refused.pop(key := (submit.person.id, submit.data), None)
@@ -72,9 +78,24 @@ class ModalHandler:
         sent = self._relay.sent_messages.with_message(press.chat, press.message)
         draft = sent.draft if sent else ChatDraft()
         stepper = FormStepper(entry.request, draft, self._relay.cards.limits)
-        return question_modal(stepper, action, self._limits)
+        modal = question_modal(stepper, action, self._limits)
+        if modal and sent and is_one_decision(entry.request) and len(sent.queue) > 1:
+            self._queue.add(sent, QueuedInput())  # or a waiting Allow could go while they type
+        return modal
 
-    def _answer(self, submit: ModalSubmit) -> SubmitProblems | None:
+    def _take_queued(self, submit: ModalSubmit) -> None:
+        if not self._relay.admits(submit.chat, submit.person.id):
+            return
+        try:
+            problems = self._answer(submit, may_wait=False)
+        except Refused as refusal:
+            problems = SubmitProblems.of_whole(submit, _shown(str(refusal)))
+        if problems:
+            self._refused[submit.person.id, submit.data] = submit.values
+            card = self._relay.cards.message(problems.text)
+            self._relay.outboxes[submit.chat].tell(card, submit.message)
+
+    def _answer(self, submit: ModalSubmit, *, may_wait: bool) -> SubmitProblems | None:
         action = Action.read(submit.data)
         if not action or not (entry := self._answers.question_of(action)):
             raise Refused(NO_QUESTION)
@@ -84,10 +105,14 @@ class ModalHandler:
         self._relay.outboxes[submit.chat].refresh(action.request_id, TOUCHED)
         if entry.response:
             raise Refused(too_late(entry.response))
-        if sent.queue:
-            raise Refused("Your file is still arriving. Submit this again when it is here.")
+        if may_wait and sent.queue:
+            if not is_one_decision(entry.request):
+                raise Refused("Your file is still arriving. Submit this again when it is here.")
+            self._queue.add(sent, QueuedInput(submit=submit))
+            return None
         stepper = FormStepper(entry.request, sent.draft, self._relay.cards.limits)
         answer, problems = apply_submit(stepper, action, submit, self._limits)
+        answer = self._queue.unless_replaced(sent, stepper, answer)
         if late := self._answers.store(sent, stepper, answer, submit.person):
             raise Refused(late)
         by_input = {step: _shown(problem) for step, problem in problems.items()}

@@ -9,6 +9,7 @@ from htmux.broker.database import Database
 from htmux.broker.records import RecordTable
 from htmux.model.request import Request
 from htmux.relay.form_stepper import ChatDraft
+from htmux.relay.modal import ModalSubmit
 from htmux.relay.transport import ButtonPress, IncomingMessage, SentFile
 
 _CLOSED_KEPT = 200
@@ -16,10 +17,14 @@ _CLOSED_KEPT = 200
 
 
 class QueuedInput(Struct, omit_defaults=True):
-    """A message or a button press that waits for a download: its own, or an earlier one."""
+    """A message, a press or a modal's submit that waits for a download: its own or an earlier one.
+
+    With none of them, it stands for a press that opened a modal.
+    """
 
     incoming: IncomingMessage | None = field(default=None, name="said")
     press: ButtonPress | None = field(default=None, name="tap")
+    submit: ModalSubmit | None = None
 
     @property
     def file(self) -> SentFile | None:

@@ -1,10 +1,12 @@
 """One item that fails, or is slow, holds up only itself."""
 
+import contextlib
 from pathlib import Path
 
 import pytest
 
 from tests.support.waiting import until
+from tests.support.web_page import permission
 
 LONG_COMMAND = "echo harmless; " * 400 + "rm -rf ~"
 
@@ -82,6 +84,68 @@ def test_a_slow_download_delays_no_press_and_its_own_answer_waits_for_it(desk, p
         assert desk.outcome(with_file) is None
     response = until(lambda: desk.outcome(with_file))
     assert (response["value"], response["attachments"][0]["name"]) == ("no", "notes.txt")
+
+
+@contextlib.contextmanager
+def downloading(phone, message):
+    with phone.delaying("download") as has_begun:
+        phone.say(to=message, file=("notes.txt", b"notes"))
+        until(has_begun)
+        yield
+        phone.settle()
+
+
+def ask_to_edit(desk, phone):
+    """It has no command, so that one act allows it in every service."""
+    request_id = desk.detach(**permission() | {"subject": {"tool": "Edit", "cwd": "/code"}})
+    return request_id, phone.see("Run a command")
+
+
+@pytest.mark.parametrize(
+    ("acts", "value", "note"),
+    [
+        (["yes", "Deny"], "deny", None),
+        (["Allow", "no"], "deny", None),
+        (["yes", "no: not on main", "Deny"], "deny", "not on main"),
+        (["no", "Allow", "Allow", "/comment thanks"], "allow", None),
+    ],
+)
+@pytest.mark.one_service
+def test_the_last_answer_during_a_download_counts(desk, phone, acts, value, note):
+    request_id, message = ask_to_edit(desk, phone)
+    with downloading(phone, message):
+        for act in acts:
+            phone.press(message, act) if act.istitle() else phone.say(act, to=message)
+            phone.settle()
+    response = until(lambda: desk.outcome(request_id))
+    assert (response["value"], response.get("note")) == (value, note)
+    assert response["attachments"][0]["name"] == "notes.txt"
+
+
+@pytest.mark.one_service
+def test_a_reply_that_is_no_answer_takes_back_an_allow_that_waits(desk, phone):
+    request_id, message = ask_to_edit(desk, phone)
+    with downloading(phone, message):
+        phone.press(message, "Allow")
+        phone.say("wait", to=message)
+    phone.see("earlier answer was not used")
+    assert desk.outcome(request_id) is None
+
+
+@pytest.mark.parametrize("is_submitted", [True, False])
+def test_deny_with_a_reason_in_a_modal_replaces_an_allow_that_waits(desk, phone, is_submitted):
+    if not phone.limits.modals:
+        pytest.skip("this service has no modals")
+    request_id, message = ask_to_edit(desk, phone)
+    label = next(it for it in message.buttons if "reason" in it)
+    with downloading(phone, message):
+        phone.press(message, "Allow")
+        phone.enter(message, label, "no", "") if is_submitted else phone.open_modal(message, label)
+    phone.see("earlier answer was not used")
+    if not is_submitted:
+        phone.enter(message, label, "no", "")
+    response = until(lambda: desk.outcome(request_id))
+    assert [response["value"], response["note"], len(response["attachments"])] == ["deny", "no", 1]
 
 
 def test_cancel_does_not_wait_for_a_download(desk, phone):
