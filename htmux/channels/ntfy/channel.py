@@ -44,9 +44,9 @@ class NtfyChannel:
             self._changed.set()
 
     async def _send(self, config: NtfyConfig, alert: PhoneAlert) -> bool:
-        # In a thread: loading the library and its certificates would delay every asker.
+        # In a thread: loading the library would delay every asker.
         httpx = await anyio.to_thread.run_sync(importlib.import_module, "httpx")
-        tls = await anyio.to_thread.run_sync(httpx.create_ssl_context)
+        from htmux.channels.alert_client import alert_client
         from htmux.relay.proxy import proxy_for
 
         server, topic = config.server_and_topic
@@ -56,8 +56,7 @@ class NtfyChannel:
         token = config.token.strip()
         try:
             with anyio.fail_after(_SEND_S):
-                options = {"proxy": proxy_for(server), "trust_env": False, "verify": tls}
-                async with httpx.AsyncClient(**options) as client:
+                async with await alert_client(proxy_for(server)) as client:
                     reply = await client.post(
                         f"{server}/",
                         json={**message, "priority": _PRIORITIES[alert.priority]},

@@ -8,7 +8,6 @@ import logging
 import time
 
 import anyio
-import anyio.to_thread
 import httpx
 import msgspec
 from msgspec import Struct
@@ -16,6 +15,7 @@ from py_vapid import Vapid02
 from pywebpush import WebPusher
 
 from htmux.broker.records import RecordTable
+from htmux.channels.alert_client import alert_client
 from htmux.channels.context import ChannelContext
 from htmux.channels.phone_alerts import PhoneAlert, alert_when_away
 from htmux.channels.web.devices import Devices, PushSubscription
@@ -129,9 +129,8 @@ class PushSender:
         headers = self._vapid.sign(claims | {"exp": int(time.time()) + _KEPT_S})
         headers |= {"Host": host, "TTL": str(_KEPT_S), "Urgency": urgency}
         headers["Content-Encoding"] = "aes128gcm"
-        tls = await anyio.to_thread.run_sync(httpx.create_ssl_context)
         async with (
-            httpx.AsyncClient(proxy=proxy, trust_env=False, verify=tls) as client,
+            await alert_client(proxy) as client,
             client.stream(
                 "POST",
                 url.copy_with(host=address),
