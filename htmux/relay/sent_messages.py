@@ -105,6 +105,9 @@ class SentMessages:
             has_whole_text=not is_secret and self._overflows(request),
             secret_origin=request.attribution if is_secret else None,
         )
+        if earlier := self.of(request.request_id, chat):  # files stay with their own message
+            draft = earlier[-1].draft
+            sent.draft = ChatDraft(notes=dict(draft.notes), comment=draft.comment)
         self.save(sent)
         self._index(sent)
         return sent

@@ -1,5 +1,7 @@
 """Comments on an open question, and choices that take free text or several picks."""
 
+import pytest
+
 from tests.support.waiting import until
 
 
@@ -30,3 +32,15 @@ def test_a_choice_can_take_several(desk, phone):
     for label in ("☐ eu", "☐ asia", "Send"):
         phone.press(message, label)
     assert desk.outcome(request_id)["value"] == "eu\nasia"
+
+
+@pytest.mark.one_service
+def test_a_note_goes_with_the_question_that_pending_sends_again(desk, phone):
+    request_id = desk.detach()
+    first = phone.see("Ship it?")
+    phone.enter(first, "Add a note", "only to staging", "your note")
+    phone.say("/pending")
+    phone.press(phone.see("open question"), request_id)
+    (again,) = until(lambda: [it for it in phone.messages() if "Yes" in it.buttons][1:])
+    phone.press(again, "Yes")
+    assert desk.outcome(request_id).get("note") == "only to staging"
