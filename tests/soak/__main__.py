@@ -1,5 +1,6 @@
 import argparse
 import compileall
+import signal
 import sys
 
 from tests.soak.keys import press_keys
@@ -20,6 +21,7 @@ if not 10 <= options.askers <= 2000:
     parser.error("--askers must be from 10 to 2,000")
 if not 0 <= options.replies <= 150:
     parser.error("--replies must be from 0 to 150")
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its processes are ended
 compileall.compile_dir(ROOT / "htmux", quiet=1)
 counts, breaches = soak(options.seed, options.askers, options.kills, options.sabotage)
 if options.rounds > 0 and not breaches:

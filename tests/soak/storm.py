@@ -79,7 +79,11 @@ class Storm:
                 self.counts["askers still waiting at the last kill"] = len(self._alive())
                 self._pause_s = 0.05
                 patience_s = _PATIENCE_S + len(self.askers) / 2
-                until(self._is_all_answered, "every question is answered", patience_s)
+                until(
+                    lambda: any(job.done() for job in jobs) or self._is_all_answered(),
+                    "every question is answered",
+                    patience_s,
+                )
             finally:
                 is_over.set()
         for job in jobs:

@@ -44,9 +44,9 @@ class Peer:
         )
 
     def read(self):
-        """The next message, or None at the end."""
+        """The next message, or None at the end. A killed daemon may leave half a line."""
         line = self._lines.readline()
-        return json.loads(line) if line else None
+        return json.loads(line) if line.endswith(b"\n") else None
 
     def call(self, method, /, **params):
         self.send(method, **params)
