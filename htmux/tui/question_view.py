@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
+from msgspec.structs import replace
 from textual.containers import Container
 from textual.content import Content
 from textual.widget import Widget
@@ -68,7 +69,8 @@ class QuestionView(Container):
         async with self._changing:
             if card is self.card and is_wanted():
                 card.is_touched = False
-                self._drafts[identity(card.request)] = draft
+                # The mark stays, or Enter on No could come to press Yes.
+                self._drafts[identity(card.request)] = replace(draft, focus=card.draft().focus)
                 await self._redraw(card, card.request)
 
     async def take_whole(self, card: Card, whole: Request) -> None:

@@ -2,8 +2,9 @@
 
 import pytest
 
+from htmux.model.draft import Draft
 from htmux.tui.inbox import Inbox
-from tests.support.screen import asked, modal, running
+from tests.support.screen import asked, decided, modal, running
 from tests.tui.cards.test_permission import ask, prompt
 
 ONE_PICK = {"kind": "form", "form": {"questions": [{"id": "go", "type": "yesno", "prompt": "Go?"}]}}
@@ -39,6 +40,21 @@ async def test_a_half_typed_path_is_not_finished_by_an_answer():
         await screen.settle()
         await screen.type("y")
         assert not screen.app.sending and screen.app.focused.value == "y"
+
+
+@pytest.mark.parametrize(
+    ("params", "key", "marked"),
+    [({"kind": "yesno"}, "right", "no"), ({"kind": "choice", "choices": ["a", "b"]}, "down", "b")],
+)
+async def test_a_draft_from_another_screen_does_not_move_the_mark(params, key, marked):
+    async with modal(**params) as screen:
+        view = screen.app.question_view
+        await screen.press(key)
+        for draft in (Draft(notes={"value": "hm"}), Draft()):
+            await view.take_draft(view.card, draft, lambda: True)
+            await screen.settle()
+        await screen.press("enter")
+        assert (await decided(screen)).value == marked
 
 
 async def test_a_denial_that_was_begun_on_another_screen_goes_on_as_one(here):
