@@ -60,8 +60,10 @@ class ChoiceCard(PressCard, _ListCard):
 
     def enter(self, draft: Draft | None) -> None:
         super().enter(draft)
-        if self._other and draft:
-            self._other.value = str(draft.answers.get(VALUE, ""))
+        if self._other:
+            is_listed = any(it.id == self.request.default for it in self.request.choices)
+            own_default = "" if is_listed else self.request.default or ""
+            self._other.value = str(draft.answers.get(VALUE, "")) if draft else own_default
             self._other.cursor_position = len(self._other.value)
 
     def key_table(self) -> dict[str, Key]:
@@ -88,7 +90,7 @@ class ChoiceCard(PressCard, _ListCard):
         if self._other and self._other.value:
             return self._other
         ids = [choice.id for choice in self.request.choices]
-        index = ids.index(self._marked or ids[0])
+        index = ids.index(self._marked) if self._marked in ids else 0
         if self._is_long:
             (picker := self.query(Picker).first()).redraw(self.request.choices[index])
             return picker

@@ -182,3 +182,9 @@ async def test_many_choices_leave_room_for_the_body_and_the_buttons(size, count)
 async def test_a_reason_is_shown_above_the_body():
     async with modal("yesno", reason="The build is green.", body="Version 2") as screen:
         assert screen.find("The build is green.")[1] < screen.find("Version 2")[1]
+
+
+async def test_a_default_that_is_no_choice_starts_in_the_other_box():
+    async with modal("choice", choices=BRANCHES, other=True, default="release") as screen:
+        await screen.type("-2\n")
+        assert (await decided(screen)).value == "release-2"
