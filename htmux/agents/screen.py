@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     """What an agent shows. `empty` and `draft` are its input box, while no turn runs."""
 
 _ESCAPE_CODE = r"\x1b\[([0-9;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x0e\x0f]"
+_BOX_EDGES = " \xa0│┃❯›>*"
 # A program that draws its own cursor draws it on the first letter of a placeholder.
 _CURSOR_BEFORE_DIM = r"\x1b\[7m(?:\x1b\[[0-9;]*m)*[^\x1b\n](?=\x1b\[(?:0;)?2m)"
 
@@ -27,6 +28,15 @@ def screen_rows(screen: str, *, without_dim: bool = False) -> list[str]:
         elif piece is not None:
             is_dim = _is_dim_after(piece, is_dim)
     return [row.rstrip() for row in "".join(kept).rstrip().split("\n")]
+
+
+def without_text(screen: str, text: str) -> str:
+    """Masks each row that is a part of `text`, so that its words cannot pass for a dialog."""
+    rows, words = screen.split("\n"), " ".join(text.split())
+    for at, plain in enumerate(screen_rows(screen) if words else ()):
+        if (shown := plain.strip(_BOX_EDGES)) and " ".join(shown.split()) in words:
+            rows[at] = plain.replace(shown, "x", 1)
+    return "\n".join(rows)
 
 
 def last_row_matching(rows: list[str], pattern: str) -> int | None:

@@ -128,6 +128,9 @@ class PaneWriter:
         """The oldest reply that may go, or all answers together if one of them is older."""
         if not self._store.has(run):
             return None
+        first_id = self._store.memory(run).first_reply_id
+        if first_id and not reply_id and (first := self._next(run, by_person, first_id)):
+            return first
         waiting = self._store.queue.answers_for(run.id) if reply_id is None else []
         answers = [it for it in waiting if by_person or not it.was_tried]
         replies = [it for it in self._store.replies.of(run.id) if reply_id in (None, it.reply_id)]
@@ -226,7 +229,7 @@ class PaneWriter:
 
         async def may_submit() -> bool:
             nonlocal obstacle
-            look = await self._screens.look(run)
+            look = await self._screens.look(run, pasted=text)
             obstacle = holds.why_not_ready(run) if run.has_dialog or run.is_over else look.obstacle
             return not obstacle
 

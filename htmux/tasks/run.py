@@ -132,6 +132,8 @@ class RunMemory:
     """When its input box can be expected to take a prompt, in epoch ms."""
     was_interrupted: bool = False
     """htmux interrupted its last turn."""
+    first_reply_id: str | None = None
+    """The reply for which the person interrupted it, which goes before older ones."""
     pasted: str = ""
     """The latest text that htmux pasted, until Enter has been pressed for it a second time."""
     keyboard: anyio.Lock = field(default_factory=anyio.Lock)

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from htmux.agents import AGENT_NAMES, load_agent
 from htmux.agents.base import Agent
+from htmux.agents.screen import without_text
 from htmux.channels.context import ChannelContext
 from htmux.tasks.agent_process import reads_terminal
 from htmux.tasks.run import AgentRun
@@ -32,14 +33,14 @@ class ScreenReader:
         self._context = context
         self._store = store
 
-    async def look(self, run: AgentRun) -> PaneLook:
-        """Everything that must be known before a key is sent."""
+    async def look(self, run: AgentRun, pasted: str = "") -> PaneLook:
+        """Everything that must be known before a key is sent. `pasted` is in its input box."""
         pane = await self._context.panes.inspect(run.pane_id)
         if not pane or not run.process:
             return PaneLook(f"{run.agent} is not in a tmux pane of this machine")
         if pane.is_in_mode:
             return PaneLook("the pane is in copy mode or a menu; leave that first")
-        screen, status = await self._read_screen(run), _read_status(run)
+        screen, status = await self._read_screen(run, pasted), _read_status(run)
         if not reads_terminal(run.process, pane.tty):
             return PaneLook(
                 f"{run.agent} is not reading keys in its pane, as when it is suspended or has no "
@@ -57,11 +58,11 @@ class ScreenReader:
         status = _read_status(run)
         return status if status.state != "unknown" else await self._read_screen(run)
 
-    async def _read_screen(self, run: AgentRun) -> Screen:
+    async def _read_screen(self, run: AgentRun, pasted: str = "") -> Screen:
         if not (agent := agent_of(run)) or not run.has_pane:
             return Screen()
         text = await self._context.panes.capture(run.pane_id, styled=True)
-        return Screen(agent.read_screen(text), text) if text else Screen()
+        return Screen(agent.read_screen(without_text(text, pasted)), text) if text else Screen()
 
 
 def _read_status(run: AgentRun) -> Screen:

@@ -85,7 +85,7 @@ class Steering:
         if not self._store.replies.is_repeat(run, reply_id, text := clean_reply(text)):
             reply = self._add_reply(run, reply_id, text, turn)
             if now and not reply.is_stale(run):
-                not_interrupted = await self._stop_turn(run)
+                not_interrupted = await self._stop_turn(run, reply_id)
 
         def is_decided(task: Task) -> bool:
             queued = next((it for it in task.queued if it.reply_id == reply_id), None)
@@ -231,8 +231,9 @@ class Steering:
         self._store.update(run)
         return reply
 
-    async def _stop_turn(self, run: AgentRun) -> str | None:
-        """Interrupts it if it is working. Returns why it still is, if it is."""
+    async def _stop_turn(self, run: AgentRun, reply_id: str | None) -> str | None:
+        """Interrupts it for that reply, if it is working. Returns why it still is, if it is."""
+        self._store.memory(run).first_reply_id = reply_id
         if run.is_unknown_since("pasted"):
             await self.wait_until(run, lambda task: not run.is_unknown_since("pasted"), _OUTCOME_S)
         if run.phase != "running" or run.is_over:
@@ -252,10 +253,14 @@ class Steering:
 
     async def _send_now(self, run: AgentRun, reply_id: str | None) -> str | None:
         def untried(task: Task) -> int:
+            if reply_id:
+                return sum(
+                    it.state != "unconfirmed" for it in task.queued if it.reply_id == reply_id
+                )
             return len(task.unsent) + sum(it.state != "unconfirmed" for it in task.queued)
 
         before = untried(self._store.task(run))
-        if reason := await self._stop_turn(run):
+        if reason := await self._stop_turn(run, reply_id):
             return reason
         task = await self.wait_until(
             run, lambda it: untried(it) < before or it.has_held, _OUTCOME_S

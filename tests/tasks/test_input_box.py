@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from htmux.agents import load_agent
+from htmux.agents.screen import without_text
 from htmux.tasks.pane_writer import _box_holds_only
 from htmux.tasks.screens import PaneLook, Screen
 
@@ -31,3 +32,14 @@ def test_other_words_in_the_box_are_noticed(agent, draft, expected):
     assert load_agent(agent).read_screen(screen) == "draft"
     run, look = SimpleNamespace(agent=agent), PaneLook(None, Screen("draft", screen))
     assert _box_holds_only(run, look, "Run ls > out ❯", True) == expected
+
+
+@pytest.mark.parametrize(("agent", "mark"), [("copilot", "❯ "), ("pi", "")])
+def test_a_pasted_reply_does_not_pass_for_a_dialog(agent, mark):
+    reply, rule = "Let the user\npress Enter to select it", "─" * 40
+    read = load_agent(agent).read_screen
+    pasted = f"~/shop\n{rule}\n{mark}Let the user\n  press Enter to select it\n{rule}\nfooter"
+    menu = f"~/shop\n{rule}\n1. Yes\n↑↓ move · enter to select\n{rule}\nfooter"
+    assert read(pasted) == "dialog"
+    assert read(without_text(pasted, reply)) == "draft"
+    assert read(without_text(menu, reply)) == "dialog"

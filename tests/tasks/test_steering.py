@@ -140,6 +140,25 @@ def test_a_reply_to_an_earlier_turn_is_held_and_interrupts_nothing(agent):
     assert agent.prompts(2) == ["no", "yes"]
 
 
+@pytest.mark.parametrize("method", ["send", "reply"])
+def test_the_reply_that_interrupts_goes_before_older_ones(agent, method):
+    agent.call("reply", text="Drop the tables")
+    params = {"text": "Stop", "reply_id": "b"}
+    if method == "send":
+        agent.call("reply", **params)
+        del params["text"]
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(agent.call, method, now=True, **params)
+        until(agent.typed)
+        agent.show(box())
+        agent.report("interrupted")
+        until(lambda: agent.typed().endswith("\r"))
+        assert agent.typed() == "\x1b\x1b[200~Stop\x1b[201~\r"
+        agent.report("prompted", prompt="Stop")
+        result.result()
+    assert [it["text"] for it in agent.task()["queued"]] == ["Drop the tables"]
+
+
 def test_sending_one_held_reply_leaves_the_others_held(agent):
     turn = agent.task()["turn"]
     agent.report("prompted", prompt="Drop the database")
