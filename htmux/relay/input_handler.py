@@ -192,7 +192,10 @@ class InputHandler:
             self._answers.cancel(sent, incoming.person, incoming.text)
             return None
         if incoming.command == "comment":
-            return self._comment(request, sent, incoming)
+            self._comment(request, sent, incoming)
+            if incoming.file:
+                raise Refused("The comment was posted, but it takes no file. Send the file alone.")
+            return None
         asked_for = sent.targets.get(incoming.reply_to or "")
         if asked_for not in (None, FormStepper(request, sent.draft, self._cards.limits).target):
             raise Refused(

@@ -44,3 +44,14 @@ def test_a_note_goes_with_the_question_that_pending_sends_again(desk, phone):
     (again,) = until(lambda: [it for it in phone.messages() if "Yes" in it.buttons][1:])
     phone.press(again, "Yes")
     assert desk.outcome(request_id).get("note") == "only to staging"
+
+
+def test_a_file_that_comes_with_a_comment_is_kept_or_refused_aloud(desk, phone):
+    request_id = desk.detach()
+    message = phone.see("Ship it?")
+    phone.say("/comment see the log", to=message, file=("log.txt", b"one"))
+    if phone.name == "telegram":  # a caption is never a command
+        phone.see("log.txt")
+    else:
+        phone.see("The comment was posted, but it takes no file.")
+    assert desk.outcome(request_id) is None

@@ -46,8 +46,10 @@ def read_messages(message: Json, bot: str, *, is_edit: bool = False) -> list[Inc
         unformatted=emphasized[2] if emphasized else "",
     )
     files = [_read_file(it) for it in message.get("attachments", [])]
-    if not files or command or is_edit:
+    if not files or is_edit:
         return [incoming]
+    if command:  # the relay says that its files are not taken
+        return [incoming._replace(file=files[0]) if name == "comment" else incoming]
     *earlier, last = files
     return [
         *(_part_of(incoming, len(earlier) - index, it) for index, it in enumerate(earlier)),
