@@ -24,7 +24,7 @@ const AT_END_PIXELS = 40;
 export function taskView(first) {
   let task = first;
   const { id } = task;
-  const draftKey = `htmux.reply.${id}`;
+  const draftKey = `htmux.reply-draft.${id}`;
   const tags = make("div", "tags");
   const tools = make("div", "tools");
   const heading = make("div", "heading");
