@@ -72,7 +72,9 @@ def _unstamped(home, service, counts):
     for request_id, copies in stored.items():
         entry = home.call("agent.ask_show", request_id=request_id)
         shown = [it for it in service.messages() if entry["request"]["title"] in it.text]
-        if not _eventually(lambda shown=shown, copies=copies: len(_stamped(shown)) >= copies):
+        # At the end, every open message waits for an edit, and a chat takes about one a second.
+        patience_s = PATIENCE_S + 2 * stored.total()
+        if not _eventually(lambda it=shown, copies=copies: len(_stamped(it)) >= copies, patience_s):
             yield f"never stamped in {service.name}: {request_id}"
             return
         value = entry.get("response", {}).get("value")
@@ -84,6 +86,6 @@ def _stamped(messages):
     return [message for message in messages if not message.buttons]
 
 
-def _eventually(condition):
+def _eventually(condition, seconds=PATIENCE_S):
     with contextlib.suppress(AssertionError):
-        return until(condition)
+        return until(condition, seconds=seconds)
