@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         yesno,
     )
 
-__version__ = "0.2.0.dev7"
+__version__ = "0.2.0"
 __all__ = [
     "Cancelled",
     "HtmuxError",
