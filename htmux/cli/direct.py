@@ -5,6 +5,9 @@ The modules that such a call loads also avoid `typing`, which is why they define
 
 from __future__ import annotations
 
+import os
+import sys
+
 from htmux.cli.declare import Argument, Command, Flag, Option, Repeated, UsageError
 from htmux.cli.exits import Exit, run_and_exit
 from htmux.cli.sources import ASK_COMMANDS, EVERYDAY_COMMANDS, load_command
@@ -33,7 +36,22 @@ def run_if_plain(words: list[str]) -> None:
             show_usage_error(words[:depth], str(error))
             return Exit.ERROR
 
-    run_and_exit(run)
+    try:
+        run_and_exit(run)
+    except SystemExit as ending:
+        _exit_at_once(ending.code)
+        raise
+
+
+def _exit_at_once(code: object) -> None:
+    """Python's own clean-up takes a twentieth of the time, and these commands leave none to do."""
+    try:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+    except (OSError, ValueError):
+        return
+    if isinstance(code, int):
+        os._exit(code)
 
 
 def read_plain(command: Command, words: list[str]) -> dict[str, Any] | None:
