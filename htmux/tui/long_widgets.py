@@ -1,13 +1,18 @@
 """Widgets that may be hundreds of thousands of rows high. This module uses Textual's internals."""
 
+from functools import partial
 from typing import Any
 
+from textual import layout
+from textual._spatial_map import SpatialMap
 from textual._styles_cache import StylesCache
 from textual.containers import VerticalGroup
 from textual.geometry import Region
 from textual.widget import Widget
 
 _MOST_ROWS = 500
+# Every layout indexes a widget once for each 20 of its rows. Larger cells give the same result.
+layout.SpatialMap = partial(SpatialMap, grid_height=_MOST_ROWS)  # type: ignore[attr-defined,assignment]
 
 
 class _RowCache(StylesCache):
