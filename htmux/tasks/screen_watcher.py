@@ -41,10 +41,12 @@ class ScreenWatcher:
         return run.phase == "running" and is_readable and not agent.reports_every_stop
 
     async def _watch(self, run: AgentRun) -> None:
-        memory = self._store.memory(run)
+        def what_is_known() -> object:
+            return self._store.memory(run).reports, [call.state for call in run.calls]
+
         shown: list[ToolCall] = []
         was_own_shown = False
-        before, looks, agreeing, reports = Screen(), 0, 0, memory.reports
+        before, looks, agreeing, known = Screen(), 0, 0, what_is_known()
         while self.jobs.is_needed(run):
             looks += 1
             is_quick = looks <= _QUICK_LOOKS or run.interrupted_at
@@ -57,8 +59,8 @@ class ScreenWatcher:
             if not self.jobs.is_needed(run):
                 return
             is_same = screen.state == "busy" == before.state or screen == before
-            agreeing = agreeing + 1 if is_same and memory.reports == reports else 1
-            before, reports = screen, memory.reports
+            agreeing = agreeing + 1 if is_same and what_is_known() == known else 1
+            before, known = screen, what_is_known()
             was_own_shown &= run.phase in DIALOG_PHASES
             if screen.state == "dialog":
                 shown, was_own_shown = calls, run.phase in DIALOG_PHASES
@@ -92,6 +94,8 @@ class ScreenWatcher:
         is_silent_stop = is_long_still and agent is not None and not agent.reports_every_stop
         # A dialog that was never seen may not have been drawn yet.
         closed = [it for it in run.calls if it.has_dialog and any(it is each for each in shown)]
+        if is_long_still and screen.state == "empty":  # it came and went between two looks
+            closed += [it for it in run.calls if it.state == "left_to_agent" and not it.subagent]
         has_own_closed = run.phase in DIALOG_PHASES and (was_own_shown or is_silent_stop)
         has_closed = bool(closed) or has_own_closed or run.is_unknown_since("dialog_closed")
         if has_closed:

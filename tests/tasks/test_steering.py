@@ -299,3 +299,10 @@ def test_wait_ends_when_the_person_is_needed_and_not_between_two_prompts(home, a
     agent.report("prompted", prompt="Next")
     agent.report("failed", message="Out of credit")
     assert json.loads(finish(waiting).stdout)["last_message"] == "Out of credit"
+
+
+def test_a_dialog_that_closes_between_two_looks_does_not_hold_the_task(agent):
+    agent.report("permission", fingerprint="f")  # with no question, so it is left to the agent
+    assert agent.task()["waiting_reason"] == "permission"
+    agent.show(box())
+    until(lambda: agent.task()["ready_for_next_prompt"], agent.task)

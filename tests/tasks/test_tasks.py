@@ -121,6 +121,7 @@ def test_an_agent_that_dies_needs_resuming_and_its_question_goes(home, python):
             pass
     assert (task["status"], task["waiting_reason"]) == ("error", "unknown")
     until(lambda: not home.pending())
+    assert agent.stdout.read() == ""  # the hook ends, with no decision
 
 
 def test_commands_list_get_and_complete(home):
