@@ -130,3 +130,19 @@ def test_a_task_is_interrupted_and_once_lost_is_resumed(home, browser):
         agent.quit()
         agent.connect(lambda: page.press("Resume"))
         agent.quit()
+
+
+def test_a_card_that_loads_just_as_another_is_chosen_gives_way_to_it(page):
+    first, second = page.home.detach(title="First"), page.home.detach(title="Second")
+    # A browser changes the address at once, and sends its event later.
+    page.tab.evaluate(
+        """([first, second]) => {
+            history.replaceState(null, "", `#question=${first}`);
+            dispatchEvent(new Event("hashchange"));
+            history.replaceState(null, "", `#question=${second}`);
+        }""",
+        [first, second],
+    )
+    page.wait_for(first)
+    page.tab.evaluate("dispatchEvent(new Event('hashchange'))")
+    expect(page.tab.locator(".card")).to_have_attribute("data-id", second)

@@ -139,6 +139,7 @@ function route() {
 /** @param {string} kind @param {string} id */
 async function openDetail(kind, id) {
   const hadFocus = detailPane.contains(document.activeElement) || !wideScreen.matches;
+  detailAddress = location.hash; // now, since it may have changed by the time that this has loaded
   showDetail(null, make("div"));
   /** @type {[string, any][]} */
   const meanwhile = [];
@@ -171,7 +172,6 @@ async function loadCard(id) {
 function showDetail(view, element) {
   detail?.close?.();
   detail = view;
-  detailAddress = location.hash;
   fill(detailPane, element);
   if (view) restartGuard();
 }
