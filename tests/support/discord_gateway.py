@@ -31,13 +31,18 @@ class Link:
         self.socket, self.outgoing = socket, asyncio.Queue()
         self.is_silent = False
 
-    async def write(self):
-        stream = zlib.compressobj()
+    async def write(self, compression):
+        if compression == "zstd-stream":  # what discord.py asks for from Python 3.14 on
+            from compression.zstd import ZstdCompressor
+
+            stream, end = ZstdCompressor(), ZstdCompressor.FLUSH_BLOCK
+        else:
+            stream, end = zlib.compressobj(), zlib.Z_SYNC_FLUSH
         with contextlib.suppress(ConnectionError):
             while not isinstance(item := await self.outgoing.get(), int):
                 if not self.is_silent:
                     data = (item if isinstance(item, str) else json.dumps(item)).encode()
-                    packed = stream.compress(data) + stream.flush(zlib.Z_SYNC_FLUSH)
+                    packed = stream.compress(data) + stream.flush(end)
                     await self.socket.send_bytes(packed)
             await self.socket.close(code=item)
 
@@ -76,7 +81,7 @@ class Gateway:
         socket = web.WebSocketResponse(timeout=1)
         await socket.prepare(request)
         link = Link(socket)
-        writer = asyncio.create_task(link.write())
+        writer = asyncio.create_task(link.write(request.query.get("compress")))
         if self.garbled_hellos:
             self.garbled_hellos -= 1
             link.outgoing.put_nowait("<html>")
