@@ -65,11 +65,13 @@ def test_it_recovers_from_throttling_server_errors_and_garbage(home, service):
 
 def test_it_keeps_to_the_pace_and_sends_the_urgent_first(home, service_class):
     with connected(home, service_class, paced=True) as service:
-        service.go_offline()
+        until(lambda: service.status(home)["state"] == "on")
+        # Off, not offline: a send that began before the urgent one was asked may still arrive.
+        home.run(service.name, "off")
         for number in range(5):
             home.detach(title=f"Question {number}?")
         home.detach(title="Now?", priority="xhigh")
-        service.go_online()
+        home.run(service.name, "on")
         service.see("Question 4?")
         home.kill_daemon()
         titles = [message.styled("bold")[0] for message in service.sent]

@@ -21,6 +21,12 @@ PUSH_SERVICE = """() => {
 }"""
 CACHED = """async () =>
   (await (await caches.open("htmux")).keys()).map((it) => new URL(it.url).pathname)"""
+# Chromium forgets a notification if the list is read while that one is being shown.
+COUNT_SHOWN = """() => {
+  const show = registration.showNotification.bind(registration);
+  self.shown = 0;
+  registration.showNotification = (...it) => show(...it).then(() => void self.shown++);
+}"""
 SHOWN = """async () => (await registration.getNotifications()).map(
   (it) => [it.title, it.body, it.data, it.actions.length])"""
 CLICK = """async () => {
@@ -75,6 +81,7 @@ async def test_it_installs_shows_pushes_and_opens_offline(home, context):
     (registration,) = (await registered.get())["registrations"]
     (worker,) = context.service_workers
     await worker.evaluate("navigator.setAppBadge = async (it) => { self.badge = it }; 0")
+    await worker.evaluate(COUNT_SHOWN)
     alert = {"title": "api", "body": "<b>Go?", "url": "/#question=req%3A1", "count": 3}
     target = {"origin": web.url, "registrationId": registration["registrationId"]}
     await tools.send("ServiceWorker.deliverPushMessage", target | {"data": json.dumps(alert)})
@@ -84,7 +91,9 @@ async def test_it_installs_shows_pushes_and_opens_offline(home, context):
     await page.wait_for_url(web.url + alert["url"])
     assert home.outcome(request_id) is None
     await tools.send("ServiceWorker.deliverPushMessage", target | {"data": "not JSON"})
-    await eventually(lambda: worker.evaluate(f"({SHOWN})().then((it) => it[0]?.[2] === '/')"))
+    await eventually(lambda: worker.evaluate("self.shown === 2"))
+    assert ["Something waits for you", "", "/", 0] in await worker.evaluate(SHOWN)
+    await eventually(lambda: worker.evaluate(f"({SHOWN})().then((it) => it.length === 1)"))
 
     async with web.connected() as socket:
         url = await socket.call("web.html_url", request_id=request_id)
