@@ -45,6 +45,9 @@ class Connection(asyncio.BufferedProtocol, Session):
         self._all_connections = all_connections
         self._partial = bytearray()
         self._is_skipping = False
+        self._lines: deque[bytes] = deque()
+        """Those whose calls have not begun. Nothing more is read until they have."""
+        self._starting: asyncio.Task[None] | None = None
         self._calls: set[asyncio.Task[None]] = set()
         self._writable = asyncio.Event()
         self._writable.set()
@@ -52,7 +55,7 @@ class Connection(asyncio.BufferedProtocol, Session):
         """A long list that is being sent, and the messages that wait behind it."""
         self._is_piece_due = False
         self._unread_events = 0
-        self._at_eof = False
+        self._at_eof = self._is_lost = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -72,9 +75,11 @@ class Connection(asyncio.BufferedProtocol, Session):
             self._add(end)
             self._end_line()
         self._add(rest)
+        self._start_calls()
 
     def eof_received(self) -> bool:
         self._end_line()
+        self._start_calls()
         self._at_eof = True
         # The pause lets calls finish whose client closed without waiting for the reply.
         pause = _PROBE_S if self._calls and not self.leaves_at_eof else 0
@@ -82,6 +87,10 @@ class Connection(asyncio.BufferedProtocol, Session):
         return True
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self._is_lost = True
+        if self._starting:  # calls that were sent just before closing are still served
+            self._writable.set()
+            return
         self._all_connections.discard(self)
         for call in self._calls:
             call.cancel()
@@ -98,7 +107,7 @@ class Connection(asyncio.BufferedProtocol, Session):
             self._send_next_piece_soon()
         else:
             self._unread_events = 0
-        if not self._at_eof:
+        if not (self._at_eof or self._starting):
             self._transport.resume_reading()
 
     def notify(self, method: str, params: Any) -> None:
@@ -144,8 +153,29 @@ class Connection(asyncio.BufferedProtocol, Session):
         line, self._is_skipping = bytes(self._partial).strip(), False
         self._partial.clear()
         if line:
-            call = asyncio.get_running_loop().create_task(self._serve(line))
-            self._calls.add(call)
+            self._lines.append(line)
+
+    def _start_calls(self) -> None:
+        self._start_next_calls()
+        if self._lines:
+            self._transport.pause_reading()
+            self._starting = asyncio.create_task(self._start_other_calls())
+
+    def _start_next_calls(self) -> None:
+        for _ in range(min(len(self._lines), dialects.CALLS_A_STEP)):
+            self._calls.add(asyncio.create_task(self._serve(self._lines.popleft())))
+
+    async def _start_other_calls(self) -> None:
+        """In steps, so that a client that sends many lines at once holds up no other."""
+        while self._lines:
+            await self._writable.wait()
+            self._start_next_calls()
+            await asyncio.sleep(0)
+        self._starting = None
+        if self._is_lost:
+            self.connection_lost(None)
+        elif self._writable.is_set():
+            self._transport.resume_reading()
 
     async def _serve(self, line: bytes) -> None:
         try:

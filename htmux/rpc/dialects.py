@@ -17,7 +17,8 @@ from htmux.rpc.session import Session
 
 Message = dict[str, Any]
 _BATCH_LIMIT = 1000
-_BATCH_STEP = 10  # other clients' calls run between these steps
+CALLS_A_STEP = 10
+"""How many calls of one client begin before other clients' calls get their turn."""
 _LOGGED_PARAMS = 10
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ async def reply_to(line: bytes, session: Session, methods: Registry) -> object |
         session.batches_starting += 1
         for index in range(len(value)):
             group.start_soon(run, index)
-            if index % _BATCH_STEP == _BATCH_STEP - 1:
+            if index % CALLS_A_STEP == CALLS_A_STEP - 1:
                 await anyio.lowlevel.checkpoint()
         session.batches_starting -= 1
     return [reply for reply in replies if reply is not None] or None

@@ -2,8 +2,10 @@
 
 import json
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -110,12 +112,34 @@ Store.add = lambda *arguments: time.sleep(0.005) or add(*arguments)
 """
 
 
-def test_a_batch_lets_others_in_and_ends_though_its_client_has_gone(home):
+@pytest.mark.parametrize("is_batch", [True, False])
+def test_many_calls_in_one_write_let_others_in_and_end_though_their_client_has_gone(home, is_batch):
     home.alter_daemons(SLOW_STORE)
     ask = {"kind": "yesno", "title": "Ship it?", "surface_id": "s", "detach": True}
     with home.connect() as other:
         with home.connect() as peer:
-            call = {"jsonrpc": "2.0", "method": "agent.ask_user", "params": ask}
-            peer.send_raw(json.dumps([call] * 200).encode() + b"\n")
+            call = {"jsonrpc": "2.0", "id": 1, "method": "agent.ask_user", "params": ask}
+            lines = [[call] * 200] if is_batch else [call] * 200
+            peer.send_raw("".join(f"{json.dumps(it)}\n" for it in lines).encode())
         assert until(lambda: other.call("system.status")["open"]) < 200
         until(lambda: other.call("system.status")["open"] == 200)
+
+
+def test_every_line_gets_its_reply_though_the_client_reads_late(shared_home):
+    calls = [{"id": f"{number:0500}", "method": "system.ping"} for number in range(3000)]
+    with shared_home.connect() as peer, ThreadPoolExecutor() as pool:
+        sent = pool.submit(peer.send_raw, "\n".join(map(json.dumps, calls)).encode())
+        sent.add_done_callback(lambda _: peer.socket.shutdown(socket.SHUT_WR))
+        for _ in range(100):  # the replies fill the socket meanwhile
+            shared_home.call("system.ping")
+        assert [it["id"] for it in iter(peer.read, None)] == [it["id"] for it in calls]
+
+
+@pytest.mark.parametrize("count", [11, 21, 55])
+def test_questions_from_many_lines_end_with_their_asker(home, count):
+    ask = {"kind": "yesno", "title": "Ship it?", "surface_id": "s"}
+    line = json.dumps({"id": 1, "method": "agent.ask_open", "params": ask}) + "\n"
+    with home.connect() as peer:
+        peer.socket.shutdown(socket.SHUT_RD)  # so that the first reply loses the connection
+        peer.send_raw(line.encode() * count)
+    until(lambda: len(home.call("agent.ask_history", limit=100)["history"]) == count)
