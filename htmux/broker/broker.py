@@ -93,17 +93,19 @@ class Broker(Queues):
             raise
         response = build_response(request, answer, caller.answered_by, self.now())
         check_scope(request, answer, response.value)
-        others = self._answered_together(request, answer)
-        self._resolve(request, response)
-        for other in others:
-            self._resolve(other, replace(response, request_id=other.request_id))
+        if others := self._answered_together(request, answer):
+            copies = [(it, replace(response, request_id=it.request_id)) for it in others]
+            self._resolve_together([(request, response), *copies])
+        else:
+            self._resolve(request, response)
         allowance = None
         if answer.for_ms is not None:
             allowance = self.allowances.make(request, answer.for_ms, caller.answered_by)
-            for other in self.alike(request):
-                if allowed := self.allowances.use(other):
-                    self._resolve(other, allowed)
-                    others.append(other)
+            alike = self.alike(request)
+            with self.store.database.transaction():
+                covered = [(it, allowed) for it in alike if (allowed := self.allowances.use(it))]
+            self._resolve_together(covered)
+            others += [other for other, _ in covered]
         return Resolution([other.request_id for other in others], allowance)
 
     def alike(self, request: Request) -> list[Request]:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sqlite3
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -177,6 +177,23 @@ class Database:
             return self._connection.execute(statement, values).fetchall()
         except sqlite3.Error as error:
             raise self._unavailable(error) from None
+
+    def rows(self, statement: str) -> Iterator[Any]:
+        """As `run`, but each row is read only when it is wanted."""
+        try:
+            yield from self._connection.execute(statement)
+        except sqlite3.Error as error:
+            raise self._unavailable(error) from None
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """The statements that are run inside are committed together, or not at all."""
+        self.run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            self._connection.rollback()
 
     def run_synced(self, statement: str, *values: object) -> None:
         """As `run`, and on the disk itself, so that it and all before it outlast a power cut."""

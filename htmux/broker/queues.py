@@ -58,6 +58,13 @@ class Queues:
         """Questions, secrets and notices, oldest first."""
         return list(self._open.values())
 
+    def by_surface(self) -> dict[str, list[Request]]:
+        """Each surface's queue, and then its notices."""
+        surfaces = {surface_id: list(queue.values()) for surface_id, queue in self._queues.items()}
+        for notice in self._notices.values():
+            surfaces.setdefault(notice.surface_id, []).append(notice)
+        return surfaces
+
     def notices(self) -> list[Request]:
         return list(self._notices.values())
 
@@ -160,12 +167,27 @@ class Queues:
         self._resolve(request, cancelled)
 
     def _resolve(self, request: Request, response: ResponseRecord) -> None:
+        self._save(request, response)
+        self._dequeue(request)
+        self._announce(request, response)
+
+    def _resolve_together(self, outcomes: list[tuple[Request, ResponseRecord]]) -> None:
+        """All are stored, or none is."""
+        with self.store.database.transaction():
+            for request, response in outcomes:
+                self._save(request, response)
+        for request, _ in outcomes:  # first, so that no listener can end one of them again
+            self._dequeue(request)
+        for request, response in outcomes:
+            self._announce(request, response)
+
+    def _save(self, request: Request, response: ResponseRecord) -> None:
         response.comments = request.comments
-        request_id, public = request.request_id, response
-        if request.rules.is_secret:
-            public = replace(response, value=None, note=None)
-        else:
+        if not request.rules.is_secret:
             self.store.save(request, response)
+
+    def _dequeue(self, request: Request) -> None:
+        request_id = request.request_id
         del self._open[request_id]
         if not self._notices.pop(request_id, None):
             del self._queues[request.surface_id][request_id]
@@ -174,9 +196,13 @@ class Queues:
         self._asker_counts.pop(request_id, None)
         self._deadlines.clear(request_id)
         self._asker_deadlines.clear(request_id)
-        for waiter in list(self._waiters.pop(request_id, ())):
+
+    def _announce(self, request: Request, response: ResponseRecord) -> None:
+        for waiter in list(self._waiters.pop(request.request_id, ())):
             _call_listener(waiter, response)
-        self._emit(Event("resolved", request_id, request, public))
+        if request.rules.is_secret:
+            response = replace(response, value=None, note=None)
+        self._emit(Event("resolved", request.request_id, request, response))
 
     def _emit(self, event: Event) -> None:
         for listener in list(self._listeners):

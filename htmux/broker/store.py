@@ -91,7 +91,8 @@ class Store:
         return next(iter(self._select(where, *_scoped_keys(request))), None)
 
     def open_requests(self) -> list[Request]:
-        return [entry.request for entry in self._select("resolved_at IS NULL ORDER BY id")]
+        statement = f"SELECT {ENTRY_COLUMNS} FROM questions WHERE resolved_at IS NULL ORDER BY id"
+        return [entry.request for entry in read_entries(self.database.rows(statement))]
 
     def reserve_ids(self) -> None:
         """Called before rows are deleted, so that their ids are never given out again."""

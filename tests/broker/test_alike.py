@@ -5,7 +5,7 @@ import pytest
 from htmux.broker.broker import Broker
 from htmux.broker.database import Database
 from htmux.broker.store import Store
-from htmux.errors import Refused
+from htmux.errors import Refused, Unavailable
 from htmux.model.answer import Answer
 from htmux.model.permission import Subject
 from htmux.model.request import Identity
@@ -67,6 +67,27 @@ def test_also_answers_only_what_was_listed_and_is_still_open(desk):
     done = desk.answer(first, also=[*also, Identity(reused.request_id, 1)])
     assert done.also_resolved == [listed.request_id]
     assert desk.broker.pending() == [reused, later]
+
+
+def test_alike_prompts_are_all_answered_or_none_when_storing_fails(desk):
+    prompts = [desk.prompt() for _ in range(3)]
+    desk.database.run(
+        "CREATE TRIGGER full BEFORE UPDATE ON questions WHEN old.id = 3 "
+        "BEGIN SELECT raise(ABORT, 'disk is full'); END"
+    )
+    with pytest.raises(Unavailable, match="Nothing was stored"):
+        desk.answer(prompts[0], alike=True)
+    assert desk.broker.pending() == prompts
+    desk.database.run("DROP TRIGGER full")
+    desk.restart()
+    assert len(desk.answer(prompts[0], alike=True).also_resolved) == 2
+
+
+def test_a_listener_cannot_end_a_prompt_that_was_answered_together(desk):
+    first, second = desk.prompt(), desk.prompt()
+    desk.broker.subscribe(lambda _: desk.broker.cancel(second.request_id, None, PERSON))
+    desk.answer(first, "deny", alike=True)
+    assert desk.outcome(second).value == "deny"
 
 
 def test_also_with_one_that_is_not_alike_answers_nothing(desk):
