@@ -21,11 +21,11 @@ def why_no_pills(client: Client) -> str:
 
 def changes(
     snapshot: Snapshot,
-    placed: list[tuple[Request, Pane | None]],
+    placed: list[tuple[list[Request], Pane | None]],
     held: set[str],
     agents: list[tuple[Need, Pane]],
 ) -> Iterator[Command]:
-    """`placed` has every open question and notice, with its pane if that is on this server.
+    """`placed` has each surface's questions and notices, with its pane if that is on this server.
 
     `held` has the windows in which an answer waits for the send key. `agents` has what each
     unseen task needs, with its pane.
@@ -34,11 +34,13 @@ def changes(
     notices: Counter[str | None] = Counter()
     asking: defaultdict[str, set[int]] = defaultdict(set)
     urgent: Counter[str | None] = Counter()
-    for request, pane in placed:
-        if request.rules.takes_answer and request.priority == "xhigh":
-            urgent[pane.window if pane else None] += 1
-        (questions if request.rules.takes_answer else notices)[pane.window if pane else None] += 1
-        if pane and request.rules.takes_answer and pane.window_panes > 1:
+    for requests, pane in placed:
+        priorities = [it.priority for it in requests if it.rules.takes_answer]
+        window = pane.window if pane else None
+        questions[window] += len(priorities)
+        notices[window] += len(requests) - len(priorities)
+        urgent[window] += priorities.count("xhigh")
+        if pane and priorities and pane.window_panes > 1:
             asking[pane.window].add(pane.index)
     windows: defaultdict[str, set[str]] = defaultdict(set)
     for pane in snapshot.rows:

@@ -72,6 +72,7 @@ class TmuxServer:
         self._adopted_at = broker.now()  # before that, the person may have been anywhere
         self._left_at: dict[str, int] = {}
         self._focused: set[str] = set()
+        self._places: dict[str, Place] = {}
         self._setting_up = anyio.Lock()
         self._has_begun_set_up = False
 
@@ -202,10 +203,10 @@ class TmuxServer:
 
     def cancel_orphans(self) -> None:
         """Cancels each plain question whose pane has closed."""
-        for request in self._broker.open_requests() if self.id_prefix else ():
-            is_ours = request.surface_id.startswith(self.id_prefix)
-            if is_ours and not request.outlives_asker and not self.pane_of(request.surface_id):
-                self._broker.cancel(request.request_id, "its pane was closed", THE_DAEMON)
+        for surface_id, requests in self._broker.by_surface().items() if self.id_prefix else ():
+            if surface_id.startswith(self.id_prefix) and not self.pane_of(surface_id):
+                for request in (it for it in requests if not it.outlives_asker):
+                    self._broker.cancel(request.request_id, "its pane was closed", THE_DAEMON)
 
     async def _reconcile(self) -> float | None:
         """Updates popups, alerts and pills. Returns the seconds until the next poll, if any."""
@@ -213,14 +214,10 @@ class TmuxServer:
         (arrived, self._arrived), (ended, self._ended) = (self._arrived, {}), (self._ended, [])
         if not (snapshot := self.snapshot):
             return _POLL_S if self._broker.open_requests() else None
-        placed = [
-            (request, self.pane_of(request.surface_id)) for request in self._broker.open_requests()
-        ]
-        queues: dict[str, list[Request]] = {}
-        for request, pane in sorted(placed, key=lambda each: not each[0].rules.takes_answer):
-            if pane:
-                queues.setdefault(pane.id, []).append(request)
-                self._update_place_names(request, self.place(pane))
+        surfaces = self._broker.by_surface()
+        placed = [(requests, self.pane_of(surface_id)) for surface_id, requests in surfaces.items()]
+        queues = {pane.id: requests for requests, pane in placed if pane}
+        self._update_place_names(surfaces, list(arrived.values()))
         if arrived and is_on(snapshot.settings.popups):
             self._popup_pool.warm()
         is_held_back = self.popups.reconcile(snapshot, queues, set(arrived), ended)
@@ -260,7 +257,7 @@ class TmuxServer:
             send_alert(snapshot, alerts)
 
     async def _reconcile_pills(
-        self, snapshot: Snapshot, placed: list[tuple[Request, Pane | None]]
+        self, snapshot: Snapshot, placed: list[tuple[list[Request], Pane | None]]
     ) -> None:
         held = {pane.window for it in self._shared.held_surfaces if (pane := self.pane_of(it))}
         agents = [(task.need, pane) for task, pane in self.unseen_tasks()]
@@ -286,12 +283,22 @@ class TmuxServer:
     async def _is_on(self, option: str) -> bool:
         return is_on(await self.tmux.run(("show-options", "-gqv", option)) or "")
 
-    def _update_place_names(self, request: Request, place: Place) -> None:
-        has_own_workspace = not request.workspace_id.startswith(self.id_prefix)
-        named = request if has_own_workspace else place
-        self._broker.move(
-            request.request_id, named.workspace_id, named.workspace, place.surface_name
-        )
+    def _update_place_names(
+        self, surfaces: dict[str, list[Request]], arrived: list[Request]
+    ) -> None:
+        """In each pane that has a new request, or that has been moved or renamed."""
+        before = self._places
+        self._places = {it: self.place(pane) for it in surfaces if (pane := self.pane_of(it))}
+        changed = {it.surface_id for it in arrived}
+        for surface_id, place in self._places.items():
+            if surface_id not in changed and place == before.get(surface_id):
+                continue
+            for request in surfaces[surface_id]:
+                has_own_workspace = not request.workspace_id.startswith(self.id_prefix)
+                named = request if has_own_workspace else place
+                self._broker.move(
+                    request.request_id, named.workspace_id, named.workspace, place.surface_name
+                )
 
     def _on_snapshot(self) -> None:
         focused = set()

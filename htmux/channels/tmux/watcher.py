@@ -54,6 +54,8 @@ class SnapshotWatcher:
         self._tmux, self._pid, self._on_snapshot = tmux, pid, on_snapshot
         self._refreshing = anyio.Lock()  # so that an older snapshot never replaces a newer one
         self._failures = 0
+        self._begun = self._ended = 0
+        """The number of the last look at the server that began, and of the last that ended."""
 
     def is_server_alive(self) -> bool:
         with contextlib.suppress(psutil.Error):
@@ -61,6 +63,7 @@ class SnapshotWatcher:
         return False
 
     async def refresh(self) -> None:
+        """Waits for a snapshot that is begun after this call. Callers that wait share one."""
         await self._refresh()
 
     async def refresh_and_set_hooks(self) -> None:
@@ -88,11 +91,15 @@ class SnapshotWatcher:
 
     async def _refresh(self, *after: Command) -> Process | None:
         """If there was a snapshot, the process, which goes on to run `after`."""
-        failed_before = self._failures
+        failed_before, begun_before = self._failures, self._begun
         async with self._refreshing:
             if self._failures != failed_before:
                 return None  # or each caller in the queue would add a wait of its own
+            if self._ended > begun_before and not after:
+                return None
+            self._begun += 1
             process, self.unreachable_reason = await self._take_snapshot(after)
+            self._ended = self._begun
             if self.unreachable_reason:
                 self._failures += 1
                 self.reached.clear()

@@ -108,8 +108,10 @@ class WebChannel:
         await self._must_restart.wait()
 
     def _wanted(self) -> WebConfig | None:
+        if not (self._config and self._config.port):
+            return None
         is_off = self._switch.get("on") is False or self._switch.is_unreadable("on")
-        return self._config if self._config and self._config.port and not is_off else None
+        return None if is_off else self._config
 
     def _on_config(self, config: Config) -> None:
         if config.web != self._config:

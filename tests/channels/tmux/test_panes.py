@@ -1,5 +1,8 @@
+import asyncio
 import json
 
+from htmux.channels.tmux import commands
+from htmux.channels.tmux.watcher import SnapshotWatcher
 from tests.support.processes import children_running
 from tests.support.tmux import Terminal, Tmux
 from tests.support.waiting import until
@@ -111,3 +114,16 @@ def test_the_next_key_goes_round_and_ends_at_the_inbox(home, work, person, ask):
     person.keys("C-b", "a")
     person.see("From cron?")
     person.see("history")
+
+
+async def test_callers_that_wait_share_a_snapshot_that_is_newer_than_their_call(work):
+    pid, taken = work.process.pid, []
+    watcher = SnapshotWatcher(commands.Tmux(str(work.socket), pid), pid, lambda: taken.append(1))
+
+    async def rename_and_look():
+        await asyncio.sleep(0)  # the first look has begun
+        work("rename-window", "renamed")
+        await asyncio.gather(*(watcher.refresh() for _ in range(20)))
+
+    await asyncio.gather(watcher.refresh(), rename_and_look())
+    assert (len(taken), watcher.snapshot.panes["%0"].window_name) == (2, "renamed")
