@@ -69,7 +69,8 @@ class ModalApp(BaseApp):
         elif isinstance(event, TerminalReply):
             if self.terminal_queries.handle_reply(event):
                 self.guard.restart()
-        else:
+        # Textual would clear the focus, and a redraw would then put it somewhere else.
+        elif not isinstance(event, events.AppBlur):
             await super().on_event(event)
 
     def on_mount(self) -> None:

@@ -2,6 +2,8 @@ import json
 import subprocess
 import time
 
+from textual import events
+
 from htmux.client.wire import Lost
 from htmux.tui import task_app
 from tests.support.home import HT
@@ -84,6 +86,19 @@ async def test_a_half_typed_reply_stays_with_its_task(here):
         await screen.type("way\n")
         await screen.until(lambda: queued(here, "a") == ["halfway"])
         assert (queued(here, "b"), queued(here, "c")) == (["other"], [])
+
+
+async def test_a_reply_goes_on_after_a_visit_to_another_window(here):
+    finished(here, "a", "First job")
+    async with inbox() as screen:
+        await screen.see("Conversation")
+        await screen.type("rhalf")
+        screen.app.post_message(events.AppBlur())
+        await screen.settle()
+        await screen.app.redraw()
+        screen.app.post_message(events.AppFocus())
+        await screen.type("way")
+        assert screen.app.task_view.box.text == "halfway"
 
 
 async def test_a_reply_that_is_refused_stays_in_the_box(here):
