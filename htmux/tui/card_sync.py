@@ -119,7 +119,7 @@ class CardSync:
             draft = msgspec.convert(raw, Draft)
             if is_wanted() and draft != self._shared.get(key):
                 self._shared[key] = draft
-                if draft != _without_focus(card.draft()):
+                if draft != card.draft():
                     await self._view.take_draft(card, draft, is_wanted)
 
     async def _save_draft(self, request: Request) -> None:
@@ -127,13 +127,8 @@ class CardSync:
         async with self._saving:
             key = identity(request)
             self._unsaved.remove(key)
-            entered = self._view.draft_of(request)
-            if entered and (draft := _without_focus(entered)) != self._shared.get(key, Draft()):
+            draft = self._view.draft_of(request)
+            if draft and draft != self._shared.get(key, Draft()):
                 with contextlib.suppress(HtmuxError):
                     await self._call("draft.put", request, draft=msgspec.to_builtins(draft))
                     self._shared[key] = draft
-
-
-def _without_focus(draft: Draft) -> Draft:
-    """What Enter would press stays each screen's own."""
-    return msgspec.structs.replace(draft, focus=None)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 
-from msgspec.structs import replace
 from textual.containers import Container
 from textual.content import Content
 from textual.widget import Widget
@@ -13,6 +12,7 @@ from htmux.model.excerpt import with_texts_of
 from htmux.model.request import Request
 from htmux.tui.cards import CARDS, card_name
 from htmux.tui.cards.base import Card
+from htmux.tui.cards.focus import SavedFocus
 from htmux.tui.guard import Guard
 from htmux.tui.widgets import TextView
 
@@ -36,6 +36,7 @@ class QuestionView(Container):
         self._app_hints = app_hints
         self._cancel_key = cancel_key
         self._drafts: dict[Identity, Draft] = {}
+        self._saved_focus: dict[Identity, SavedFocus] = {}
         self._written: set[Identity] = set()
         self._blanks: dict[str, Card] = {}
         self._changing = asyncio.Lock()
@@ -69,8 +70,7 @@ class QuestionView(Container):
         async with self._changing:
             if card is self.card and is_wanted():
                 card.is_touched = False
-                # The mark stays, or Enter on No could come to press Yes.
-                self._drafts[identity(card.request)] = replace(draft, focus=card.draft().focus)
+                self._drafts[identity(card.request)] = draft
                 await self._redraw(card, card.request)
 
     async def take_whole(self, card: Card, whole: Request) -> None:
@@ -113,6 +113,9 @@ class QuestionView(Container):
 
     def forget(self, request_id: str) -> None:
         self._drafts = {key: it for key, it in self._drafts.items() if key[0] != request_id}
+        self._saved_focus = {
+            key: it for key, it in self._saved_focus.items() if key in self._drafts
+        }
         self._written &= self._drafts.keys()
         if self.card and self.is_showing(request_id):
             self.card.is_touched = False
@@ -136,6 +139,8 @@ class QuestionView(Container):
             if old:
                 if old.is_touched:
                     self._drafts[identity(old.request)] = old.draft()
+                if identity(old.request) in self._drafts and (saved := old.save_focus()):
+                    self._saved_focus[identity(old.request)] = saved
                 if old.has_unsent_input:
                     self._written.add(identity(old.request))
                 if old.has_focus_within:
@@ -146,7 +151,8 @@ class QuestionView(Container):
                 name = card_name(request)
                 card = self._blanks.pop(name, None) or await self._blank(name)
                 if card.is_attached:
-                    await card.fill(request, self._drafts.get(identity(request)))
+                    key = identity(request)
+                    await card.fill(request, self._drafts.get(key), self._saved_focus.get(key))
                 if not card.is_attached:  # the app is closing
                     return
                 card.show_disarmed(self._guard.is_disarmed)

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
@@ -13,7 +12,6 @@ from textual.containers import HorizontalGroup
 from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
-from textual.widgets import Input, TextArea
 
 from htmux.model.answer import Answer
 from htmux.model.draft import Draft
@@ -21,6 +19,7 @@ from htmux.model.request import Request
 from htmux.present.question import Section, describe_question
 from htmux.tui.attachments import AttachmentView
 from htmux.tui.body import Body
+from htmux.tui.cards.focus import CardFocus, SavedFocus
 from htmux.tui.cards.frame import CardArea, CardFrame
 from htmux.tui.cards.key_list import KeyList, common_keys
 from htmux.tui.cards.remarks import Remarks
@@ -78,10 +77,7 @@ class Card(CardFrame):
         self._cancel = Button(_CANCEL, self.cancel, "cancel")
         self._hints = Hints("hints")
         self._remarks = Remarks(self, self._problem, self._post_comment)
-        self._last_focus: Widget | None = None
-        """The latest focus outside the remarks."""
-        self._box_in_use: Widget | None = None
-        """A box in which the person may be in the middle of a sentence."""
+        self._focus = CardFocus(self, self._remarks)
         self._collapsed_at = float("-inf")
 
     @property
@@ -130,7 +126,7 @@ class Card(CardFrame):
         buttons = HorizontalGroup(*self.buttons(), self._cancel, classes="buttons")
         yield CardArea(self._problem, buttons, self._hints, classes="foot")
 
-    async def fill(self, request: Request, draft: Draft | None) -> None:
+    async def fill(self, request: Request, draft: Draft | None, focus: SavedFocus | None) -> None:
         self.request, self.is_touched = request, draft is not None
         self.description = description = describe_question(request)
         if description.cancel_label != _CANCEL:
@@ -146,22 +142,11 @@ class Card(CardFrame):
         if draft:
             await self._remarks.restore(draft, is_form=request.rules.is_form)
         self.display = True
-        if draft and self.is_attached and (box := self._last_filled_box()):
-            self._last_focus, self._box_in_use = self.first_focus(), box
+        if draft and self.is_attached:
+            self._focus.restore(focus)
 
-    def _last_filled_box(self) -> Widget | None:
-        filled = [
-            it
-            for it in self.query("Input, TextArea")
-            if (it.text if isinstance(it, TextArea) else isinstance(it, Input) and it.value)
-            and self._can_take_focus(it)
-        ]
-        files = self._remarks.files
-        return filled[-1] if filled else files and files.query(Input).first()
-
-    def _can_take_focus(self, widget: Widget) -> bool:
-        inside = takewhile(lambda it: it is not self, widget.ancestors_with_self)
-        return widget.is_attached and widget.focusable and all(it.display for it in inside)
+    def save_focus(self) -> SavedFocus | None:
+        return self._focus.save()
 
     def key_table(self) -> dict[str, Key]:
         keys = {
@@ -225,6 +210,7 @@ class Card(CardFrame):
     def note_input(self) -> None:
         """The guard has passed a key or a click."""
         self.is_touched = True
+        self._focus.note_input()
         if not self.key_list:
             self._scroll.note_input()
 
@@ -267,18 +253,17 @@ class Card(CardFrame):
 
     def take_focus(self) -> None:
         """Where it was before, so that neither Enter on No nor the rest of a note says Yes."""
-        earlier = filter(self._can_take_focus, filter(None, (self._box_in_use, self._last_focus)))
-        self.screen.set_focus(next(earlier, None) or self.first_focus(), scroll_visible=False)
+        self.screen.set_focus(self._focus.widget or self.first_focus(), scroll_visible=False)
+        if self._focus.is_lost:
+            self._focus.is_lost, self.guard.is_disarmed = False, True
+            self.show_disarmed(True)
 
     def _leave_box(self) -> None:
-        self._box_in_use = None
+        self._focus.leave_box()
         self.take_focus()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if self._remarks.holds(event.widget):
-            self._box_in_use = event.widget
-        else:
-            self._last_focus, self._box_in_use = event.widget, None
+        self._focus.note_focus(event.widget)
         self.show_hints()
 
     def show_position(self, request: Request, position: int, count: int) -> None:

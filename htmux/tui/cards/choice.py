@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Input
 
 from htmux.model import fields
 from htmux.model.draft import Draft
@@ -16,7 +15,8 @@ from htmux.tui.cards.remarks import VALUE
 from htmux.tui.cards.simple import PressCard
 from htmux.tui.controls.choices import CheckList
 from htmux.tui.controls.picker import LONGEST_UNFILTERED, Picker, choice_label, long_choices
-from htmux.tui.widgets import Button, line_box
+from htmux.tui.controls.texts import LineBox
+from htmux.tui.widgets import Button
 
 
 class _ListCard(Card):
@@ -50,29 +50,31 @@ class _ListCard(Card):
 
 class ChoiceCard(PressCard, _ListCard):
     KEYS = [("1-9", "pick that choice"), ("enter", "pick the marked choice")]
-    _other: Input | None = None
+    _other: LineBox[fields.Field] | None = None
 
     def controls(self) -> Iterable[Widget]:
         yield from self._options()
         if self.request.other:
-            self._other = line_box(placeholder="Other: tab here and type an answer")
+            self._other = LineBox(self.request.fields[0])
+            self._other.box.placeholder = "Other: tab here and type an answer"
             yield self._other
 
     def enter(self, draft: Draft | None) -> None:
-        super().enter(draft)
+        default = self.request.default
+        listed = next((it for it in self.request.choices if it.id == default), None)
+        if self._is_long:
+            self.query(Picker).first().redraw(listed)
         if self._other:
-            is_listed = any(it.id == self.request.default for it in self.request.choices)
-            own_default = "" if is_listed else self.request.default or ""
-            self._other.value = str(draft.answers.get(VALUE, "")) if draft else own_default
-            self._other.cursor_position = len(self._other.value)
+            own_default = "" if listed else default or ""
+            self._other.put(str(draft.answers.get(VALUE, "")) if draft else own_default)
 
     def key_table(self) -> dict[str, Key]:
         keys: dict[str, Key] = {}
-        if (other := self._other) and other.has_focus:
-            keys["enter"] = Key(lambda: self.press(other.value))
+        if (other := self._other) and other.box.has_focus:
+            keys["enter"] = Key(lambda: self.press(other.get() or ""))
             keys["up"] = Key(self.screen.focus_previous)
         elif other and not self.is_typing:
-            keys["o"] = Key(lambda: self.screen.set_focus(other), "other")
+            keys["o"] = Key(lambda: self.screen.set_focus(other.box), "other")
         return keys | super().key_table()
 
     def _options(self) -> Iterable[Widget]:
@@ -87,23 +89,16 @@ class ChoiceCard(PressCard, _ListCard):
         yield VerticalScroll(*buttons, classes="choices", can_focus=False)
 
     def first_focus(self) -> Widget:
-        if self._other and self._other.value:
-            return self._other
-        ids = [choice.id for choice in self.request.choices]
-        index = ids.index(self._marked) if self._marked in ids else 0
+        if self._other and self._other.get():
+            return self._other.box
         if self._is_long:
-            (picker := self.query(Picker).first()).redraw(self.request.choices[index])
-            return picker
-        return self.query(".choice")[index]
+            return self.query(Picker).first()
+        ids, default = [choice.id for choice in self.request.choices], self.request.default
+        return self.query(".choice")[ids.index(default) if default in ids else 0]
 
     def entered(self) -> Draft:
-        if self._is_long:
-            marked = self.query(Picker).first().current
-        else:
-            pairs = zip(self.query(".choice"), self.request.choices, strict=True)
-            marked = next((choice for button, choice in pairs if button is self._last_focus), None)
-        typed = {VALUE: self._other.value} if self._other and self._other.value else {}
-        return Draft(answers=typed, focus=marked.id if marked else None)
+        typed = self._other and self._other.get()
+        return Draft(answers={VALUE: typed} if typed else {})
 
     def option_keys(self) -> dict[str, str]:
         listed = () if self._is_long else self.request.choices

@@ -82,7 +82,8 @@ class Remarks:
 
     def clear_comment(self, posted: str) -> None:
         if self.comment and self.comment.box.value == posted:
-            self.comment.box.value, self.comment.display = "", False
+            # If it has the focus, the person has opened it again and is about to type.
+            self.comment.box.value, self.comment.display = "", self.comment.has_focus_within
 
 
 def _put(box: Input, text: str) -> None:

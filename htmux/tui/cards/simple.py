@@ -13,6 +13,7 @@ from htmux.model.request import Request
 from htmux.model.text import shorten
 from htmux.present.question import Section
 from htmux.tui.cards.base import Card, Key, draw_section
+from htmux.tui.cards.focus import SavedFocus
 from htmux.tui.cards.remarks import VALUE
 from htmux.tui.controls.base import Control
 from htmux.tui.controls.texts import LinesBox, text_control
@@ -27,9 +28,6 @@ class PressCard(Card):
 
     def option_keys(self) -> dict[str, str]:
         raise NotImplementedError
-
-    def enter(self, draft: Draft | None) -> None:
-        self._marked: str | None = (draft and draft.focus) or self.request.default
 
     def press(self, value: str) -> None:
         if value in _REFUSALS or self.may_approve():
@@ -58,11 +56,7 @@ class YesNoCard(PressCard):
         yield Button(underlined("No", "n"), lambda: self.press("no"), "no")
 
     def first_focus(self) -> Widget:
-        return self.query_one(f".{self._marked or 'yes'}")
-
-    def entered(self) -> Draft:
-        classes = self._last_focus.classes if self._last_focus else ()
-        return Draft(focus=next((it for it in ("yes", "no", "cancel") if it in classes), None))
+        return self.query_one(f".{self.request.default or 'yes'}")
 
     def option_keys(self) -> dict[str, str]:
         return {"y": "yes", "Y": "yes", "n": "no", "N": "no"}
@@ -173,8 +167,8 @@ class LoadingCard(UnsupportedCard):
     def body_widgets(self) -> Iterable[Widget]:
         yield TextView(Content.styled("Loading the text…", "$muted"))
 
-    async def fill(self, request: Request, draft: Draft | None) -> None:
-        await super().fill(request, None)
+    async def fill(self, request: Request, draft: Draft | None, focus: SavedFocus | None) -> None:
+        await super().fill(request, None, None)
 
     def note_input(self) -> None:
         """It stays untouched, so that it never replaces what was entered earlier."""

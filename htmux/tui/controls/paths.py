@@ -112,6 +112,8 @@ class PathPicker(Control[fields.File]):
 
     def _chosen_row(self, path: str) -> Button:
         label = safe_text(f"▤ {os.path.basename(path)}") + Content.styled("  ✕ remove", "$muted")
-        return Button(
-            label, lambda: self._list_chosen([it for it in self._paths if it != path]), "link"
-        )
+        return Button(label, lambda: self._drop(path), "link")
+
+    def _drop(self, path: str) -> None:
+        self.screen.set_focus(self._box)  # or Textual would hand it to a button that answers
+        self._list_chosen([it for it in self._paths if it != path])

@@ -15,6 +15,8 @@ from htmux.tui.widgets import RECOMMENDED, safe_text
 LONGEST_UNFILTERED = 9
 _DESCRIPTION_CHARACTERS, _DESCRIPTION_LINES = 600, 12
 _CUT = Content.styled("… (all of it is above)", "$warning")
+PickerState = tuple[str, Choice | None]
+"""The filter that was typed, and the marked choice."""
 
 
 def _description(choice: Choice) -> tuple[list[str], bool]:
@@ -68,6 +70,15 @@ class Picker(OptionList):
     @property
     def current(self) -> Choice | None:
         return None if self.highlighted is None else self._listed[self.highlighted]
+
+    @property
+    def state(self) -> PickerState:
+        return self._typed, self.current
+
+    @state.setter
+    def state(self, state: PickerState) -> None:
+        self._typed, marked = state
+        self.redraw(marked)
 
     def redraw(self, highlight: Choice | None = None) -> None:
         kept, scroll_y = highlight or self.current, self.scroll_y

@@ -188,3 +188,11 @@ async def test_a_default_that_is_no_choice_starts_in_the_other_box():
     async with modal("choice", choices=BRANCHES, other=True, default="release") as screen:
         await screen.type("-2\n")
         assert (await decided(screen)).value == "release-2"
+
+
+async def test_the_other_box_spells_out_what_is_hidden_in_a_default():
+    default = "v2\x1b[8m\u202e-old"
+    async with modal("choice", choices=BRANCHES, other=True, default=default) as screen:
+        assert "v2␛[8m<U+202E>-old" in screen.text
+        await screen.press("enter")
+        assert (await decided(screen)).value == default
