@@ -117,8 +117,14 @@ def test_the_next_key_goes_round_and_ends_at_the_inbox(home, work, person, ask):
 
 
 async def test_callers_that_wait_share_a_snapshot_that_is_newer_than_their_call(work):
-    pid, taken = work.process.pid, []
-    watcher = SnapshotWatcher(commands.Tmux(str(work.socket), pid), pid, lambda: taken.append(1))
+    pid, started = work.process.pid, []
+
+    class CountingTmux(commands.Tmux):
+        async def start(self, *arguments):
+            started.append(await super().start(*arguments))
+            return started[-1]
+
+    watcher = SnapshotWatcher(CountingTmux(str(work.socket), pid), pid, lambda: None)
 
     async def rename_and_look():
         await asyncio.sleep(0)  # the first look has begun
@@ -126,4 +132,5 @@ async def test_callers_that_wait_share_a_snapshot_that_is_newer_than_their_call(
         await asyncio.gather(*(watcher.refresh() for _ in range(20)))
 
     await asyncio.gather(watcher.refresh(), rename_and_look())
-    assert (len(taken), watcher.snapshot.panes["%0"].window_name) == (2, "renamed")
+    await asyncio.gather(*(it.communicate() for it in started))
+    assert (len(started), watcher.snapshot.panes["%0"].window_name) == (2, "renamed")
