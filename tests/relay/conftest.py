@@ -5,10 +5,9 @@ A test that is marked `one_service` checks nothing that differs by service, and 
 
 import pytest
 
-from tests.relay.service import connected, reset
 from tests.support.bot_service import TelegramService
+from tests.support.chat_fixtures import chat_fixtures
 from tests.support.discord_service import DiscordService
-from tests.support.home import Home
 from tests.support.slack_service import SlackService
 
 SERVICES = [
@@ -35,27 +34,4 @@ def service_class(request):
     return request.param
 
 
-@pytest.fixture
-def service(home, service_class):
-    """A server for `home` alone, for tests that change the config, crash, or leave errors."""
-    with connected(home, service_class) as service:
-        yield service
-
-
-@pytest.fixture(scope="session")
-def _shared(service_class):
-    with Home() as home, connected(home, service_class) as service:
-        yield home, service
-
-
-@pytest.fixture
-def desk(_shared):
-    """The home behind `phone`."""
-    return _shared[0]
-
-
-@pytest.fixture
-def phone(_shared):
-    """A server with an empty chat, whose daemon many tests share."""
-    yield _shared[1]
-    reset(*_shared)
+service, _shared, desk, phone = chat_fixtures()

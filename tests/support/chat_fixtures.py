@@ -1,4 +1,4 @@
-"""The fixtures for the tests of one chat service."""
+"""The fixtures for the tests of chat services."""
 
 import pytest
 
@@ -6,17 +6,20 @@ from tests.relay.service import connected, reset
 from tests.support.home import Home
 
 
-def chat_fixtures(service_class, shared_config=None):
-    """Four fixtures, which a conftest.py names: its own server, `_shared`, `desk` and `phone`."""
+def chat_fixtures(shared_config=None):
+    """Four fixtures, which a conftest.py names: its own server, `_shared`, `desk` and `phone`.
+
+    The conftest.py gives the service in a session's fixture, `service_class`.
+    """
 
     @pytest.fixture
-    def server(home):
-        """A server for `home`, whose daemon has not started yet. Neither side keeps to a pace."""
+    def server(home, service_class):
+        """A server for `home` alone, whose daemon has not started. Neither side keeps to a pace."""
         with connected(home, service_class) as service:
             yield service
 
     @pytest.fixture(scope="session")
-    def shared():
+    def shared(service_class):
         with Home() as home, connected(home, service_class) as service:
             if shared_config:
                 home.configure(shared_config(service))

@@ -20,6 +20,7 @@ from tests.support.discord_limits import (
     check_modal,
     require,
 )
+from tests.support.loop_thread import LoopThread
 
 BOT = 424242424242424242
 TOKEN = base64.b64encode(str(BOT).encode()).decode() + ".Loopbk.Only_0123456789abcdefghijklmnopq"
@@ -59,9 +60,8 @@ class DiscordRest:
         self.is_paused = False
         self.port, self._runner, self._last_id, self._nonces = 0, None, 0, {}
         self._ids, self._buckets, self._most_calls = threading.Lock(), {}, 5 if paced else 10**6
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
+        self._loop = LoopThread()
+        self.on_loop = self._loop.call
         self.go_online()
 
     def __enter__(self):
@@ -69,17 +69,8 @@ class DiscordRest:
 
     def __exit__(self, *error):
         self.go_offline()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
         self._loop.close()
         assert not self.violations
-
-    def on_loop(self, function, *arguments):
-        async def call():
-            result = function(*arguments)
-            return await result if asyncio.iscoroutine(result) else result
-
-        return asyncio.run_coroutine_threadsafe(call(), self._loop).result()
 
     def new_id(self):
         with self._ids:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from tests.support.loop_thread import LoopThread
 from tests.support.slack_limits import ApiError, Violation
 from tests.support.slack_methods import SCOPES, Methods
-from tests.support.waiting import PATIENCE_S
 
 BOT_TOKEN = "xoxb-1-2-LoopbackOnlyBot"
 APP_TOKEN = "xapp-1-A0LOOP-3-loopbackonlyapp"
@@ -47,9 +47,7 @@ class SlackServer(Methods):
         self.answers_pings = True
         self.lock = threading.RLock()
         self.port, self._runner = 0, None
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
+        self._loop = LoopThread()
         self.go_online()
         self.url = f"http://127.0.0.1:{self.port}"
 
@@ -58,13 +56,8 @@ class SlackServer(Methods):
 
     def __exit__(self, *error):
         self.go_offline()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
         self._loop.close()
         assert not self.violations
-
-    def run(self, coroutine):
-        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(PATIENCE_S)
 
     def go_online(self):
         async def start():
@@ -78,22 +71,22 @@ class SlackServer(Methods):
             await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
             self.port = self._runner.addresses[0][1]
 
-        self.run(start())
+        self._loop.call(start)
 
     def go_offline(self):
         if runner := self._runner:
             self._runner = None
             self.drop_sockets()
-            self.run(runner.cleanup())
+            self._loop.call(runner.cleanup)
 
     def drop_sockets(self):
         """With no closing handshake, as when a network fails."""
 
-        async def drop():
+        def drop():
             while self.sockets:
                 self.sockets.pop()[1].abort()
 
-        self.run(drop())
+        self._loop.call(drop)
 
     def push(self, kind, payload):
         envelope = Envelope(f"e{next(self.ids)}", kind, payload)
@@ -103,13 +96,12 @@ class SlackServer(Methods):
             if self.sockets:
                 await self._deliver(self.sockets[-1][0], envelope)
 
-        self.run(push())
+        self._loop.call(push)
         return envelope
 
     def send_frame(self, frame):
-        self.run(
-            self.sockets[-1][0].send_str(frame if isinstance(frame, str) else json.dumps(frame))
-        )
+        text = frame if isinstance(frame, str) else json.dumps(frame)
+        self._loop.call(self.sockets[-1][0].send_str, text)
 
     async def _deliver(self, socket, envelope):
         envelope.sent_at = time.monotonic()

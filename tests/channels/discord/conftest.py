@@ -7,11 +7,16 @@ from tests.support.discord_rest import TOKEN
 from tests.support.discord_service import DiscordService
 
 
+@pytest.fixture(scope="session")
+def service_class():
+    return DiscordService
+
+
 def _with_a_channel(api):
     return api.config(chats=[api.direct_chat(api.owner), api.group], users=[api.owner])
 
 
-_server, _shared, desk, phone = chat_fixtures(DiscordService, _with_a_channel)
+_server, _shared, desk, phone = chat_fixtures(_with_a_channel)
 
 
 @pytest.fixture
