@@ -31,11 +31,13 @@ def screen_rows(screen: str, *, without_dim: bool = False) -> list[str]:
 
 
 def without_text(screen: str, text: str) -> str:
-    """Masks each row that is a part of `text`, so that its words cannot pass for a dialog."""
-    rows, words = screen.split("\n"), " ".join(text.split())
-    for at, plain in enumerate(screen_rows(screen) if words else ()):
-        if (shown := plain.strip(_BOX_EDGES)) and " ".join(shown.split()) in words:
-            rows[at] = plain.replace(shown, "x", 1)
+    """Masks the rows that show all of `text`. Rows with only a part of it may be a dialog's."""
+    rows, plain, wanted = screen.split("\n"), screen_rows(screen), _without_edges(text)
+    start, end = "".join(map(_without_edges, plain)).rfind(wanted), 0
+    for at, row in enumerate(plain if start >= 0 else ()):
+        begin, end = end, end + len(_without_edges(row))
+        if start <= begin < end <= start + len(wanted):
+            rows[at] = row.replace(row.strip(_BOX_EDGES), "x", 1)
     return "\n".join(rows)
 
 
@@ -45,6 +47,10 @@ def last_row_matching(rows: list[str], pattern: str) -> int | None:
 
 def any_row_matches(rows: list[str], pattern: str) -> bool:
     return last_row_matching(rows, pattern) is not None
+
+
+def _without_edges(text: str) -> str:
+    return re.sub(rf"[\s{_BOX_EDGES}]", "", text)
 
 
 def _is_dim_after(codes: str, is_dim: bool) -> bool:

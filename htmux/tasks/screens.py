@@ -62,7 +62,15 @@ class ScreenReader:
         if not (agent := agent_of(run)) or not run.has_pane:
             return Screen()
         text = await self._context.panes.capture(run.pane_id, styled=True)
-        return Screen(agent.read_screen(without_text(text, pasted)), text) if text else Screen()
+        return read_screen(agent, text, pasted) if text else Screen()
+
+
+def read_screen(agent: Agent, text: str, pasted: str) -> Screen:
+    """The words of a paste in the input box do not pass for a dialog."""
+    state = agent.read_screen(text)
+    if state == "dialog" and pasted and agent.read_screen(without_text(text, pasted)) == "draft":
+        state = "draft"
+    return Screen(state, text)
 
 
 def _read_status(run: AgentRun) -> Screen:

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from htmux.agents import load_agent
-from htmux.agents.screen import without_text
 from htmux.tasks.pane_writer import _box_holds_only
-from htmux.tasks.screens import PaneLook, Screen
+from htmux.tasks.screens import PaneLook, Screen, read_screen
+from tests.tasks.panes import DIALOG
 
 CURSOR = "\x1b[7m \x1b[0m"
 BOXES = {
@@ -41,5 +41,18 @@ def test_a_pasted_reply_does_not_pass_for_a_dialog(agent, mark):
     pasted = f"~/shop\n{rule}\n{mark}Let the user\n  press Enter to select it\n{rule}\nfooter"
     menu = f"~/shop\n{rule}\n1. Yes\n↑↓ move · enter to select\n{rule}\nfooter"
     assert read(pasted) == "dialog"
-    assert read(without_text(pasted, reply)) == "draft"
-    assert read(without_text(menu, reply)) == "dialog"
+    assert read_screen(load_agent(agent), pasted, reply).state == "draft"
+    assert read_screen(load_agent(agent), menu, reply).state == "dialog"
+
+
+@pytest.mark.parametrize(
+    ("agent", "dialog", "reply"),
+    [
+        ("claude", DIALOG, f"Why do you ask this?\n{DIALOG}"),
+        ("claude", DIALOG, DIALOG),
+        ("codex", "› 1. Yes\n  2. No\n\n  Press enter to confirm", "Press enter to confirm it"),
+    ],
+    ids=range(3),
+)
+def test_a_dialog_does_not_pass_for_a_reply_that_quotes_it(agent, dialog, reply):
+    assert read_screen(load_agent(agent), dialog, reply).state == "dialog"
