@@ -138,7 +138,9 @@ class TaskInput:
                 await tasks.resume(task.id, caller)
                 return say(f"✓ {task.agent} is resuming, in a new tmux window.")
             case "send" | "now" | "again":
-                result = await tasks.send(task.id, caller, now=verb == "now", again=verb == "again")
+                now, again = verb == "now", verb == "again"
+                only = _unconfirmed_id(task) if again else None  # held replies stay held
+                result = await tasks.send(task.id, caller, now=now, again=again, reply_id=only)
                 return say(f"✓ Sent to {task.agent}." if result.sent else f"⚠ {result.reason}")
             case "drop":
                 tasks.unqueue(task.id, caller)
@@ -172,3 +174,7 @@ class TaskInput:
     def _turned_off(self) -> str:
         setting = f"`tasks = true` under [{self._relay.transport.name}] in the config"
         return f"Agents are not shown or steered here. To turn that on, set {setting}."
+
+
+def _unconfirmed_id(task: Task) -> str | None:
+    return next((it.reply_id for it in task.queued if it.state == "unconfirmed" and it.hold), None)

@@ -136,6 +136,25 @@ def test_a_whole_exchange_with_an_agent_in_tmux(home, service):
 
 
 @pytest.mark.one_service
+def test_send_again_releases_no_reply_to_an_earlier_turn(home, service):
+    home.configure(service.config(tasks=True))
+    home.set_internal(prompt_report_s=1)
+    with Tmux(home) as tmux:
+        set_away(home, "on")
+        agent = Agent(home, tmux)
+        agent.show(box())
+        agent.report("prompted", prompt="Tidy the shop")
+        agent.report("turn_complete", message="Drop the old tables?")
+        alert = service.see("Drop the old tables?")
+        agent.call("reply", text="yes", turn=agent.task()["turn"] - 1)
+        service.say("wait", to=alert)
+        service.press(service.see("has not confirmed it yet"), "Send again")
+        assert agent.prompts(2) == ["wait", "wait"]
+        assert "another turn" in agent.task()["queued"][0]["hold"]
+        agent.quit()
+
+
+@pytest.mark.one_service
 def test_a_bare_message_after_an_alert_answers_no_question(home, service):
     home.configure(service.config(tasks=True))
     set_away(home, "on")
