@@ -1,5 +1,6 @@
 """Polls Telegram for updates, and passes them to the relay."""
 
+import contextlib
 import logging
 import time
 from functools import partial
@@ -7,13 +8,17 @@ from functools import partial
 import anyio
 from telegram import Update
 
+from htmux.broker.records import RecordTable
 from htmux.channels.telegram.api import Polled, TelegramTransport
 from htmux.channels.telegram.config import TelegramConfig
 from htmux.channels.telegram.updates import SHARED_USERS, read_message, read_press
 from htmux.errors import Unavailable
 from htmux.relay.connection import UNREADABLE, EventSource, RelayConnection
+from htmux.relay.transport import ButtonPress
 
 _SHORTEST_POLL_S = 0.2
+_PRESSES_REMEMBERED = 100
+"""As many updates as one poll brings."""
 log = logging.getLogger(__name__)
 
 
@@ -71,12 +76,24 @@ class TelegramEvents(EventSource):
             connection.on_activity(str(chat.id))
         message, bot = update.message or update.edited_message, connection.bot_name or ""
         if (query := update.callback_query) and (press := read_press(query)):
-            toast = await connection.on_press(press)
+            toast = await self._press_once(query.id, press, connection)
             connection.acknowledge(partial(self._api.acknowledge, query.id, toast))
         elif message and message.migrate_to_chat_id:
             connection.relay.follow(str(message.chat.id), str(message.migrate_to_chat_id))
         elif message and (incoming := read_message(message, bot, is_edit=not update.message)):
             await connection.on_message(incoming)
+
+    async def _press_once(
+        self, query_id: str, press: ButtonPress, connection: RelayConnection
+    ) -> str:
+        """A restart can bring a poll again, whose taps would pass for later than its replies."""
+        records = RecordTable(connection.database, "telegram presses", list[str])
+        if query_id in (handled := records.get(self.account) or []):
+            return ""
+        toast = await connection.on_press(press)
+        with contextlib.suppress(Unavailable):  # or this press would be handled again at once
+            records.put(self.account, [*handled, query_id][-_PRESSES_REMEMBERED:])
+        return toast
 
 
 connect = TelegramEvents

@@ -31,6 +31,26 @@ def test_a_tap_is_taken_again_when_it_could_not_be_stored(home, api):
     assert until(lambda: home.outcome(request_id))["value"] == "yes"
 
 
+def test_a_tap_that_comes_again_after_a_crash_does_not_replace_a_later_answer(home, api):
+    request_id = home.detach()
+    message = api.see("Ship it?")
+    settled(home)
+    with api.holding("download") as has_begun:
+        with api.changed:  # so that one poll brings all three
+            api.say(to=message, file=("notes.txt", b"notes"))
+            api.tap(message, "Yes", wait=False)
+            api.say("no", to=message)
+            updates = list(api.updates)
+        until(has_begun)
+        api.settle()
+        home.kill_daemon()
+    api.updates[:] = updates  # as if the crash had come before they were confirmed
+    with api.holding("download"):
+        status(home)
+        api.settle()
+    assert until(lambda: home.outcome(request_id))["value"] == "no"
+
+
 def test_a_poll_that_ends_with_nothing_is_no_fault(home):
     home.set_internal(chat_poll_s=1)
     with BotApi() as api:
