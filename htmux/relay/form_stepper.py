@@ -59,6 +59,11 @@ class ChatDraft(Draft, kw_only=True, omit_defaults=True):
     last_reply_digest: str = ""
     """Of that reply's text, to tell whether an edit has changed it."""
 
+    def stop_typing(self) -> None:
+        """Except for a denial's reason: a text that was written as one must never allow."""
+        if self.typing != "reason":
+            self.typing = None
+
 
 class FormStepper:
     """Moves through the steps of a question.

@@ -47,7 +47,8 @@ class InputQueue:
         entry = self._relay.broker.get(sent.request_id)
         has_steps = entry and not is_one_decision(entry.request)
         last = Action.read(queue[-1].press.data) if queue and queue[-1].press else None
-        if has_steps and item.press and last and last.verb in _ANSWERING_VERBS:
+        is_own_answer = last and last.verb in _ANSWERING_VERBS and queue[-1].user == item.user
+        if has_steps and item.press and is_own_answer:
             queue = queue[:-1]  # or the earlier tap would move on, and make this one stale
         self._sent_messages.set_queue(sent, [*queue, item])
         self._changed.set()
@@ -55,17 +56,17 @@ class InputQueue:
     def unless_replaced(
         self, sent: SentMessage, stepper: FormStepper, answer: Answer | None
     ) -> Answer | None:
-        """The answer, unless more than files and comments wait behind it.
+        """The answer, unless its person has more than files and comments waiting behind it.
 
         Then the draft keeps its files and notes, and a denial's reason, for the next answer.
         """
-        is_last = all(
-            it.file or (it.incoming and it.incoming.command == "comment") for it in sent.queue[1:]
-        )
+        later = (it for it in sent.queue[1:] if it.user == sent.queue[0].user)
+        is_last = all(it.file or (it.incoming and it.incoming.command == "comment") for it in later)
         if not answer or is_last or not is_one_decision(stepper.request):
             return answer
         draft, field_id = stepper.draft, stepper.fields[0].id
-        draft.answers, draft.typing = {}, None
+        draft.answers = {}
+        draft.stop_typing()
         if answer.note:
             notes = (draft.notes.get(field_id), answer.note)
             draft.notes[field_id] = "\n".join(filter(None, notes))

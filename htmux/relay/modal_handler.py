@@ -80,7 +80,8 @@ class ModalHandler:
         stepper = FormStepper(entry.request, draft, self._relay.cards.limits)
         modal = question_modal(stepper, action, self._limits)
         if modal and sent and is_one_decision(entry.request) and len(sent.queue) > 1:
-            self._queue.add(sent, QueuedInput())  # or a waiting Allow could go while they type
+            # Or a waiting Allow could go while they type.
+            self._queue.add(sent, QueuedInput(opened_by=press.person.id))
         return modal
 
     def _take_queued(self, submit: ModalSubmit) -> None:

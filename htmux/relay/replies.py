@@ -56,7 +56,7 @@ def apply_file(stepper: FormStepper, file: Attachment, caption: str) -> None:
         _append_text(stepper, field, caption)
     elif caption:
         _keep_note_or_comment(stepper, caption, is_comment=draft.typing == "comment", is_added=True)
-    draft.typing = None
+    draft.stop_typing()
 
 
 def _keep_note_or_comment(

@@ -19,12 +19,18 @@ _CLOSED_KEPT = 200
 class QueuedInput(Struct, omit_defaults=True):
     """A message, a press or a modal's submit that waits for a download: its own or an earlier one.
 
-    With none of them, it stands for a press that opened a modal.
+    With none of them, it stands for a press that opened a modal, and `opened_by` says whose.
     """
 
     incoming: IncomingMessage | None = field(default=None, name="said")
     press: ButtonPress | None = field(default=None, name="tap")
     submit: ModalSubmit | None = None
+    opened_by: str = ""
+
+    @property
+    def user(self) -> str:
+        act = self.incoming or self.press or self.submit
+        return act.person.id if act else self.opened_by
 
     @property
     def file(self) -> SentFile | None:

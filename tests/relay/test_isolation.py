@@ -132,6 +132,33 @@ def test_a_reply_that_is_no_answer_takes_back_an_allow_that_waits(desk, phone):
     assert desk.outcome(request_id) is None
 
 
+@pytest.mark.one_service
+def test_during_a_download_nobody_replaces_the_answer_of_another(home, service):
+    group, colleague = service.group, service.colleague
+    home.configure(service.config(chats=[group], users=[service.owner, colleague]))
+    request_id = home.detach()
+    message = service.see("Ship it?", group)
+    with downloading(service, message):
+        service.press(message, "No")
+        service.press(message, "Yes", user=colleague)
+    assert until(lambda: home.outcome(request_id))["value"] == "no"
+
+
+@pytest.mark.one_service
+def test_a_file_does_not_turn_a_reason_to_deny_into_an_approval(home, service):
+    request_id, message = ask_to_edit(home, service)
+    service.press(message, "Deny with a reason")
+    service.see("your reason", prompt=True)
+    service.wait_until_sent(home)
+    with downloading(service, message):
+        service.say("too risky")
+        service.say("yes")
+    service.see("could mean two things")
+    service.say("not on main", to=message)
+    response = until(lambda: home.outcome(request_id))
+    assert (response["value"], response["note"]) == ("deny", "not on main\ntoo risky")
+
+
 @pytest.mark.parametrize("is_submitted", [True, False])
 def test_deny_with_a_reason_in_a_modal_replaces_an_allow_that_waits(desk, phone, is_submitted):
     if not phone.limits.modals:
