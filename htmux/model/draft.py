@@ -22,8 +22,6 @@ class Draft(Struct, kw_only=True, omit_defaults=True):
     files: dict[str, list[Attachment]] = {}
     notes: dict[str, str] = {}
     comment: str | None = None
-    focus: str | None = None
-    """The option that has the focus in a yesno or a choice. It is not an answer."""
 
     @classmethod
     def with_defaults(cls, fields: list[Field]) -> "Draft":

@@ -182,7 +182,7 @@ class PageMethods:
 
 
 def _typed_part(request: Request, draft: Draft) -> Draft:
-    """Without anything that could name a file, or mark an option on another screen."""
+    """Without anything that could name a file."""
     typed = {field.id for field in request.fields if not isinstance(field, File)}
     answers = {key: raw for key, raw in draft.answers.items() if key in typed}
     return Draft(answers=answers, notes=draft.notes, comment=draft.comment)

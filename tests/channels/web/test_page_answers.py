@@ -145,7 +145,7 @@ def test_a_draft_is_shared_but_a_page_can_put_no_path_in_it_and_reads_none(page)
     assert "/home" not in str(call("draft.get"))
     other = chosen | {"path": "/home/a/private.txt"}
     answers = {"text": "new", "file": [other]}
-    call("draft.put", draft={"answers": answers, "files": {"": [other]}, "focus": "yes"})
+    call("draft.put", draft={"answers": answers, "files": {"": [other]}})
     kept = page.home.call("draft.get", **shown)["draft"]
     assert kept == {"answers": {"text": "new"}, "files": {"file": [chosen]}}
 
