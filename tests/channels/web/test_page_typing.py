@@ -171,3 +171,49 @@ def test_a_reply_that_is_tried_again_after_a_reload_is_stored_once_unless_it_was
         page.press("Send")
         expect(task.box).to_have_value("")
     assert [it["text"] for it in task.queued()] == ["once", "twice", "twice!"]
+
+
+def test_a_late_confirmation_erases_no_reply_that_was_begun_since(page):
+    hold_reply = """() => {
+        const send = WebSocket.prototype.send;
+        WebSocket.prototype.send = function (data) {
+            if (JSON.parse(data).method !== "task.reply") return send.call(this, data);
+            WebSocket.prototype.send = send;
+            window.release = () => this.send(data);
+        };
+    }"""
+    task = Task(page, "late")
+    task.box.fill("first")
+    page.tab.evaluate(hold_reply)
+    page.press("Send")
+    page.tab.wait_for_function("() => 'release' in window")
+    page.tab.get_by_role("button", name="Back to the list").click()
+    expect(task.box).to_have_count(0)
+    page.show(task.id, "task")
+    task.box.fill("second")
+    page.tab.evaluate("() => window.release()")
+    page.tab.locator(".queued", has_text="first").wait_for()
+    reload(page, task.id)
+    expect(task.box).to_have_value("second")
+
+
+def test_a_question_that_could_not_be_read_again_stays_open_with_its_note(page):
+    # A tab that wakes can get a socket's last message after the socket has closed.
+    fail_one_read = """() => {
+        const send = WebSocket.prototype.send;
+        WebSocket.prototype.send = function (data) {
+            if (JSON.parse(data).method !== "web.question") return send.call(this, data);
+            WebSocket.prototype.send = send;
+            window.hasFailed = true;
+            throw new Error("closed");
+        };
+    }"""
+    request_id = page.ask(**permission())
+    page.press("Add a note")
+    page.tab.keyboard.type("not on main")
+    page.tab.evaluate(fail_one_read)
+    page.home.call("agent.ask_comment", request_id=request_id, text="why?")
+    page.tab.wait_for_function("() => 'hasFailed' in window")
+    expect(note(page)).to_be_enabled()
+    page.press("Deny")
+    assert page.outcome(request_id)["note"] == "not on main"

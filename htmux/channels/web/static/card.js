@@ -2,7 +2,7 @@
 
 /** @import { Keys, Outcome, Question, Row } from "./types.js" */
 import { drawBlocks } from "./blocks.js";
-import { act, call } from "./connection.js";
+import { act, call, Refusal } from "./connection.js";
 import { DECISIONS } from "./decisions.js";
 import { button, describeError, fill, make, sentence, toast } from "./dom.js";
 import { Draft, forgetDraft, WHOLE_ANSWER } from "./draft.js";
@@ -11,7 +11,7 @@ import { guardedButton, isDeliberate, restartGuard } from "./guard.js";
 import { lockKeys } from "./keyboard.js";
 import { makeRemarks } from "./remarks.js";
 import { backButton, drawTags } from "./rows.js";
-import { readAddress, showNextQuestion, state } from "./state.js";
+import { readAddress, showNextQuestion } from "./state.js";
 import { time } from "./times.js";
 
 /** @typedef {{label: string, act: () => unknown, key?: string, look?: string}} Action */
@@ -254,8 +254,8 @@ export class Card {
       const fresh = await call("web.question", this.draft.identity);
       this.#drawComments(fresh.comments);
       if (fresh.outcome) this.#end(fresh.outcome);
-    } catch {
-      if (state.isOnline && !this.#hasEnded) this.#end(null);
+    } catch (error) {
+      if (error instanceof Refusal && !this.#hasEnded) this.#end(null);
     }
   }
 

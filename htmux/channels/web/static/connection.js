@@ -8,6 +8,9 @@ const STALLED = "Not sent: the connection stalled. What you entered is kept.";
 const LOST =
   "The connection was lost before htmux confirmed this. Nothing is sent again by itself.";
 
+/** The daemon's own error, as opposed to a call that did not reach it. */
+export class Refusal extends Error {}
+
 /** @type {WebSocket | null} */
 let socket = null;
 /** @type {Map<number, {resolve: (result: any) => void, reject: (error: Error) => void}>} */
@@ -118,7 +121,7 @@ function receive(message) {
   if (message.method) return notify(message.method, message.params);
   const waiting = calls.get(message.id);
   calls.delete(message.id);
-  if (message.error) waiting?.reject(new Error(message.error.message));
+  if (message.error) waiting?.reject(new Refusal(message.error.message));
   else waiting?.resolve(message.result);
 }
 

@@ -42,8 +42,9 @@ export function taskView(first) {
   const drawn = new Map();
   const messages = new Set();
   let isBusy = false;
-  /** @type {Reply | null} */
-  let draft = JSON.parse(localStorage.getItem(draftKey) ?? "null");
+  /** @returns {Reply | null} */
+  const storedDraft = () => JSON.parse(localStorage.getItem(draftKey) ?? "null");
+  let draft = storedDraft();
 
   box.value = draft?.text ?? "";
   box.addEventListener("input", keepDraft);
@@ -83,7 +84,8 @@ export function taskView(first) {
     keepDraft();
     if (!(await steer("task.reply", params))) return;
     if (box.value === text) box.value = "";
-    keepDraft();
+    // The person may have left, come back, and begun another reply in a new box.
+    if (box.isConnected || storedDraft()?.text === text) keepDraft();
     scroller.scrollTop = scroller.scrollHeight;
   }
 
