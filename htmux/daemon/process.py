@@ -1,6 +1,7 @@
 """What a daemon does as a process: locks, log, limits, and the event loop."""
 
 import contextlib
+import gc
 import logging
 import logging.handlers
 import os
@@ -29,6 +30,7 @@ def run(on_ready: Callable[[], None] = lambda: None, echo_log: bool = False) -> 
     with contextlib.suppress(ValueError, OSError):
         soft = _FILE_DESCRIPTORS if hard < 0 else min(hard, _FILE_DESCRIPTORS)
         resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+    gc.freeze()  # a collection delays every call, so it skips the loaded modules
     try:
         anyio.run(serve, locks, on_ready)
     except HtmuxError as error:

@@ -125,7 +125,8 @@ class Ask(Struct, kw_only=True):
     """In place of `html`, an id from attachment.begin: for HTML that may not fit in one line."""
 
 
-class Request(Struct, kw_only=True, omit_defaults=True):
+# It is in no reference cycle, and collecting over thousands of open ones would delay calls.
+class Request(Struct, kw_only=True, omit_defaults=True, gc=False):
     request_id: str
     created_at: int
     kind: Kind
