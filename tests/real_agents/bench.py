@@ -133,7 +133,7 @@ class Window:
     def quit(self):
         """As a person would, from an empty input box."""
         self.paste(self.bench.agent.quit)
-        self.see(self.bench.agent.quit)
+        self.until(lambda: self.bench.agent.enter_quits(self.screen()), "Enter would quit")
         self.press_until("Enter", self.is_at_shell, "it quits")
 
     def is_at_shell(self):

@@ -37,6 +37,9 @@ class Agent:
         """Called until it is true, so it may also answer a dialog that comes at the start."""
         return re.search(self.ready, window.screen(), re.MULTILINE)
 
+    def enter_quits(self, screen):
+        return self.quit in screen
+
 
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -25,5 +25,9 @@ class Gemini(Agent):
             "GEMINI_MODEL": "scripted",
         }
 
+    def enter_quits(self, screen):
+        """Its menu lists every command before it is filtered, and Enter then runs /clear."""
+        return "Exit the cli" in screen and "Clear the screen" not in screen
+
     def shell(self, command):
         return Call("run_shell_command", {"command": command, "description": "The stated reason"})
