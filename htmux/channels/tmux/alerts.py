@@ -19,6 +19,8 @@ _GATHER_S = 0.4
 _BURST_GAP_S = 3.0
 _LONGEST_BURST_S = 30.0
 _TEXT_LENGTH = 120
+_RETRY_S = 0.05
+_RETRIES = 100
 # Every server is told of every question, and one .tmux.conf gives them all the same command.
 _notified: deque[tuple[str, str]] = deque(maxlen=100)
 
@@ -146,7 +148,16 @@ def _write(client: Client, codes: str) -> None:
         return
     with contextlib.suppress(OSError):
         fd = os.open(client.tty, os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK)
-        try:
-            os.write(fd, codes.encode(errors="replace"))
-        finally:
-            os.close(fd)
+        _write_and_close(fd, codes.encode(errors="replace"), _RETRIES)
+
+
+def _write_and_close(fd: int, codes: bytes, retries: int) -> None:
+    """A terminal refuses a write while tmux is writing to it, or while its output is backed up."""
+    try:
+        os.write(fd, codes)
+    except OSError as error:
+        if isinstance(error, BlockingIOError) and retries:
+            loop = asyncio.get_running_loop()
+            loop.call_later(_RETRY_S, _write_and_close, fd, codes, retries - 1)
+            return
+    os.close(fd)

@@ -1,6 +1,8 @@
 """Sounds and desktop alerts."""
 
+import os
 import re
+import termios
 
 import pytest
 
@@ -60,3 +62,16 @@ def test_only_what_is_out_of_sight_reaches_the_terminal(home, work, person, ask)
     (alert,) = until(lambda: re.findall(pattern, output.read_bytes()))
     assert alert.startswith(b"htmux: work:api")
     assert alert.endswith(b";Out of sight")
+
+
+def test_a_terminal_that_is_busy_gets_its_bell_afterwards(home, work, person, ask):
+    output, rung = home.root / "output", home.root / "rung"
+    person("pipe-pane", "-t", "%0", f"cat > {output}")
+    work("set", "-g", "@ht-bell", "on", ";", "set", "-g", "@ht-notify-command", f"touch {rung}")
+    work("new-window", "-d")
+    with open(os.open(person.client, os.O_WRONLY | os.O_NOCTTY), "wb") as terminal:
+        termios.tcflow(terminal, termios.TCOOFF)
+        ask(pane="%1")
+        until(rung.exists)
+        termios.tcflow(terminal, termios.TCOON)
+    until(lambda: b"\a" in output.read_bytes(), "the bell")
