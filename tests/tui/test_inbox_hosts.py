@@ -80,7 +80,8 @@ async def test_a_question_cannot_be_answered_while_its_link_is_down(here, far):
         far.detach(title="Asked meanwhile", workspace="later", surface_id="t")
         far.set_login("")
         await screen.see("far:later")
-        assert "far is down" not in screen.text and not far.outcome(request_id)
+        await screen.see_no("far is down")
+        assert not far.outcome(request_id)
         await screen.press("n")
         assert (await outcome(screen, far, request_id))["value"] == "no"
 
